@@ -1,0 +1,52 @@
+"""Run one sub-command of `edged` or `edged-train`, and turn errors into messages."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Mapping, Sequence
+
+from edged import __version__
+from edged.errors import EdgedError
+
+
+def dispatch(
+    program: str,
+    description: str,
+    package: str,
+    commands: Mapping[str, str],
+    argv: Sequence[str] | None,
+) -> int:
+    """Run `package.<command>`, a module with `add_arguments(parser)` and `run(args) -> int`."""
+    # The matrices are small: more BLAS threads only spin. This must precede NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    logging.getLogger("edged").setLevel(logging.INFO)
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog=program, description=description)
+    parser.add_argument("--version", action="version", version=f"{program} {__version__}")
+    choices = parser.add_subparsers(metavar="COMMAND", required=True)
+    try:
+        for name, summary in commands.items():
+            command = choices.add_parser(name, help=summary, description=summary)
+            if words[:1] == [name]:
+                module = importlib.import_module(f"{package}.{name}")
+                module.add_arguments(command)
+                command.set_defaults(run=module.run)
+        args = parser.parse_args(words or ["--help"])
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except EdgedError as error:
+        print(f"{program}: {error}", file=sys.stderr)
+        return error.exit_status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"{program}: {where}{error.strerror or error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,1 @@
+"""Signal processing that plugins build on: input specs, arithmetic and filter banks."""

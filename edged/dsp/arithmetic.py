@@ -1,0 +1,131 @@
+"""The primitives that plugins are written over, and their float32 back end.
+
+Plugins add, subtract, compare and index arrays directly. Whatever depends on the number format
+goes through an `Arithmetic`. `edged.dsp.fixed` is the integer back end and lists its Q formats.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Stage: TypeAlias = Callable[[Array], Array]
+
+POWER_FLOOR = 1e-14
+"""Added before every logarithm: -140 dB, under the 16-bit rounding noise of one bin."""
+
+
+class Arithmetic(Protocol):
+    """Full scale is 1. *Samples*, *powers* and *features* each have one number format."""
+
+    def samples(self, pcm: Array) -> Array:
+        """Samples from int16 or float32 PCM, in the same shape."""
+
+    def downmix(self, pcm: Array) -> Array:
+        """Samples that average the one or two channels of `pcm`, shaped (samples, channels)."""
+
+    def transform(self, window: Array, size: int) -> Stage:
+        """A stage from (frames, len(window)) samples to their windowed DFT divided by `size`.
+
+        The result is shaped (frames, size // 2 + 1, 2): real and imaginary parts.
+        """
+
+    def power(self, spectrum: Array) -> Array:
+        """Powers from a transform's output, with the last axis gone."""
+
+    def projection(self, matrix: Array) -> Stage:
+        """A stage that gives `x @ matrix` in the format of `x`, skipping runs of zeros."""
+
+    def scale(self, x: Array, factor: float) -> Array:
+        """`x * factor` in the format of `x`, for a factor under 128 in size."""
+
+    def decibels(self, power: Array) -> Array:
+        """Features: `10 log10(power + POWER_FLOOR)`."""
+
+    def sqrt(self, x: Array) -> Array:
+        """The root of a power as samples, or of a product of two features as features."""
+
+    def ratio(self, top: Array, bottom: Array) -> Array:
+        """Features: `top / bottom` for arrays of one format, `bottom >= 0`. 0 / 0 gives 0."""
+
+    def constant(self, values: ArrayLike) -> Array:
+        """Real numbers as features."""
+
+    def real(self, features: Array) -> Array:
+        """Features as float32."""
+
+
+def dense_blocks(matrix: Array, width: int) -> Iterator[tuple[slice, slice]]:
+    """(rows, columns) of blocks, `width` columns each, that cover all non-zeros of `matrix`."""
+    for start in range(0, matrix.shape[1], width):
+        columns = slice(start, start + width)
+        rows = np.flatnonzero(matrix[:, columns].any(axis=1))
+        yield slice(rows[0], rows[-1] + 1) if len(rows) else slice(0, 0), columns
+
+
+class Float32:
+    """The floating-point `Arithmetic`: every format is plain float32."""
+
+    def samples(self, pcm: Array) -> Array:
+        return pcm * np.float32(1 / 32768) if pcm.dtype == np.int16 else pcm
+
+    def downmix(self, pcm: Array) -> Array:
+        samples = self.samples(pcm)
+        if pcm.shape[1] == 1:
+            return samples[:, 0]
+        mid: Array = samples[:, 0] + samples[:, 1]
+        mid *= 0.5
+        return mid
+
+    def transform(self, window: Array, size: int) -> Stage:
+        window = window.astype(np.float32)
+
+        def run(frames: Array) -> Array:
+            spectrum = np.fft.rfft(frames * window, size, norm="forward")
+            return spectrum.view(np.float32).reshape(len(frames), size // 2 + 1, 2)
+
+        return run
+
+    def power(self, spectrum: Array) -> Array:
+        squares = np.square(spectrum)
+        power: Array = squares[..., 0] + squares[..., 1]
+        return power
+
+    def projection(self, matrix: Array) -> Stage:
+        blocks = [
+            (rows, columns, np.ascontiguousarray(matrix[rows, columns], np.float32))
+            for rows, columns in dense_blocks(matrix, 16 if (matrix == 0).mean() > 0.5 else 512)
+        ]
+
+        def run(x: Array) -> Array:
+            result = np.empty((len(x), matrix.shape[1]), np.float32)
+            for rows, columns, block in blocks:
+                np.matmul(x[:, rows], block, out=result[:, columns])
+            return result
+
+        return run
+
+    def scale(self, x: Array, factor: float) -> Array:
+        return x * np.float32(factor)
+
+    def decibels(self, power: Array) -> Array:
+        levels: Array = power + np.float32(POWER_FLOOR)
+        np.log(levels, out=levels)  # NumPy vectorises log on more processors than log10
+        levels *= np.float32(10 / np.log(10))
+        return levels
+
+    def sqrt(self, x: Array) -> Array:
+        root: Array = np.sqrt(x)
+        return root
+
+    def ratio(self, top: Array, bottom: Array) -> Array:
+        quotient: Array = top / np.maximum(bottom, np.float32(1e-30))
+        return quotient
+
+    def constant(self, values: ArrayLike) -> Array:
+        return np.asarray(values, np.float32)
+
+    def real(self, features: Array) -> Array:
+        return features.astype(np.float32, copy=False)

@@ -1,0 +1,221 @@
+"""What a plugin can ask the host for. Equal specs are computed once and shared read-only.
+
+Sizes are in seconds and hertz, so that features mean the same at every sample rate.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from edged.dsp.arithmetic import Arithmetic, Array, Float32, Stage
+from edged.errors import UsageError
+
+WindowName: TypeAlias = Literal["hann", "hamming", "rectangular"]
+_COSINE_WEIGHT = {"hann": 0.5, "hamming": 0.46, "rectangular": 0.0}
+
+
+class Spec(ABC):
+    """A stream that is derived from the input, one block at a time."""
+
+    @property
+    def needs_stereo(self) -> bool:
+        return any(source.needs_stereo for source in self.sources())
+
+    def sources(self) -> tuple["Spec", ...]:
+        """The specs whose blocks the stage takes. With none, it takes the PCM."""
+        return ()
+
+    @abstractmethod
+    def start(self, rate: int, ops: Arithmetic) -> Callable[..., Array]:
+        """The stage for one stream whose PCM has the given sample rate."""
+
+
+@dataclass(frozen=True)
+class Waveform(Spec):
+    """Mono samples, shaped (samples,), or with `stereo` shaped (samples, 2).
+
+    `rate` resamples, in floating point only; by default the input's own rate is kept.
+    """
+
+    rate: int | None = None
+    stereo: bool = False
+
+    @property
+    def needs_stereo(self) -> bool:
+        return self.stereo
+
+    def start(self, rate: int, ops: Arithmetic) -> Stage:
+        convert = ops.samples if self.stereo else ops.downmix
+        if self.rate in (None, rate):
+            return convert
+        if not isinstance(ops, Float32):
+            raise UsageError(f"resampling to {self.rate} Hz has no integer form.")
+        import soxr
+
+        resampler = soxr.ResampleStream(rate, self.rate, 1 + self.stereo)
+        return lambda pcm: np.asarray(resampler.resample_chunk(np.ascontiguousarray(convert(pcm))))
+
+
+def framer(length: int, hop: int) -> Stage:
+    """A stage that cuts a stream along its first axis into (frames, length, ...) views."""
+    rest: Array | None = None
+    skip = 0
+
+    def run(block: Array) -> Array:
+        nonlocal rest, skip
+        block, skip = block[skip:], max(skip - len(block), 0)
+        block = np.ascontiguousarray(block) if rest is None else np.concatenate([rest, block])
+        count = max((len(block) - length) // hop + 1, 0)
+        rest, skip = block[count * hop :].copy(), skip + max(count * hop - len(block), 0)
+        shape, strides = (count, length, *block.shape[1:]), (hop * block.strides[0], *block.strides)
+        return np.ndarray(shape, block.dtype, block, 0, strides)
+
+    return run
+
+
+@dataclass(frozen=True)
+class Frames(Spec):
+    """Mono frames with no window applied, shaped (frames, samples)."""
+
+    seconds: float = 0.04
+    hop_seconds: float = 0.02
+    rate: int | None = None
+    preemphasis: float = 0.0
+
+    def length(self, rate: int) -> int:
+        return max(round(self.seconds * (self.rate or rate)), 1)
+
+    def hop(self, rate: int) -> int:
+        return max(round(self.hop_seconds * (self.rate or rate)), 1)
+
+    def sources(self) -> tuple[Spec, ...]:
+        return (Waveform(self.rate),)
+
+    def start(self, rate: int, ops: Arithmetic) -> Stage:
+        cut = framer(self.length(rate), self.hop(rate))
+        if not self.preemphasis:
+            return cut
+        last = ops.samples(np.zeros(1, np.int16))
+
+        def run(samples: Array) -> Array:
+            nonlocal last
+            joined = np.concatenate([last, samples])
+            last = joined[-1:].copy()
+            return cut(samples - ops.scale(joined[:-1], self.preemphasis))
+
+        return run
+
+
+@dataclass(frozen=True)
+class Spectrum(Spec):
+    """Mono power, shaped (frames, bins). Each bin holds its share of the frame's mean square.
+
+    The default has bins 25 Hz apart at every usual rate, and the default plugins all share it.
+    `pad` extends the FFT to a power of two. `remove_dc` takes out the frame's weighted mean.
+    """
+
+    frames: Frames = Frames()
+    window: WindowName = "hann"
+    pad: bool = False
+    remove_dc: bool = True
+
+    def __post_init__(self) -> None:
+        if self.pad and self.remove_dc:
+            raise ValueError("remove_dc needs an FFT without padding")
+
+    def size(self, rate: int) -> int:
+        length = self.frames.length(rate)
+        return 1 << (length - 1).bit_length() if self.pad else length
+
+    def frequencies(self, rate: int) -> Array:
+        """The centre of each bin in hertz."""
+        return np.fft.rfftfreq(self.size(rate), 1 / (self.frames.rate or rate))
+
+    def taper(self, rate: int) -> Array:
+        """The periodic window, with a peak of 1."""
+        length, weight = self.frames.length(rate), _COSINE_WEIGHT[self.window]
+        return 1 - weight - weight * np.cos(2 * np.pi * np.arange(length) / length)
+
+    def textbook_db(self, rate: int) -> float:
+        """What to add, in dB, for the power of an unscaled DFT of int16 samples."""
+        return float(10 * np.log10(32768**2 * self.size(rate) * np.sum(self.taper(rate) ** 2)))
+
+    def transform(self, rate: int, ops: Arithmetic) -> Stage:
+        """A stage from frames to (frames, bins, 2): the real and imaginary parts."""
+        taper, size, weight = self.taper(rate), self.size(rate), _COSINE_WEIGHT[self.window]
+        dft = ops.transform(taper * np.sqrt(size / np.sum(taper**2)), size)
+        if not self.remove_dc:
+            return dft
+
+        def run(frames: Array) -> Array:
+            # Under a raised cosine, a constant reaches bins 0 and 1 and no other.
+            spectrum = dft(frames)
+            spectrum[:, 1, 0] += ops.scale(spectrum[:, 0, 0], weight / 2 / (1 - weight))
+            spectrum[:, 0] = 0
+            return spectrum
+
+        return run
+
+    def sources(self) -> tuple[Spec, ...]:
+        return (_Transform(self),)
+
+    def start(self, rate: int, ops: Arithmetic) -> Stage:
+        return ops.power
+
+
+@dataclass(frozen=True)
+class _Transform(Spec):
+    spectrum: Spectrum
+
+    def sources(self) -> tuple[Spec, ...]:
+        return (self.spectrum.frames,)
+
+    def start(self, rate: int, ops: Arithmetic) -> Stage:
+        return self.spectrum.transform(rate, ops)
+
+
+@dataclass(frozen=True)
+class StereoSpectrum(Spec):
+    """Both channels of every `every`-th frame of the default `Spectrum`, up to `top_hz`.
+
+    Shaped (frames, 2, bins, 2): left and right, then real and imaginary parts. The mono transform
+    is their mean and is already there, so only the left channel takes an FFT.
+    """
+
+    every: int = 1
+    top_hz: float = 8000.0
+
+    @property
+    def needs_stereo(self) -> bool:
+        return True
+
+    def frequencies(self, rate: int) -> Array:
+        frequencies = Spectrum().frequencies(rate)
+        return frequencies[frequencies <= self.top_hz]
+
+    def sources(self) -> tuple[Spec, ...]:
+        return (_Transform(Spectrum()), _Pcm())
+
+    def start(self, rate: int, ops: Arithmetic) -> Callable[[Array, Array], Array]:
+        frames, bins = Spectrum().frames, len(self.frequencies(rate))
+        cut = framer(frames.length(rate), frames.hop(rate))
+        transform = Spectrum().transform(rate, ops)
+        first = 0
+
+        def run(mid: Array, pcm: Array) -> Array:
+            nonlocal first
+            chosen = slice(first, None, self.every)
+            first = (first - len(mid)) % self.every
+            left = transform(ops.samples(cut(pcm)[chosen, :, 0]))[:, :bins]
+            return np.stack([left, 2 * mid[chosen, :bins] - left], axis=1)
+
+        return run
+
+
+@dataclass(frozen=True)
+class _Pcm(Spec):
+    def start(self, rate: int, ops: Arithmetic) -> Stage:
+        return lambda pcm: pcm

@@ -1,0 +1,135 @@
+"""From labelled clips to the bytes of a model file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import onnx
+
+from edged import __version__, registry
+from edged.dsp.probe import ZERO_DBFS
+from edged.errors import EdgedError
+from edged.model import TOLERANCE, Graph
+from edged.modelinfo import FORMAT, FORMAT_KEY, INFO_KEY, Accuracy, Head, ModelInfo, SelfTest
+from edged.pipeline import Window
+from edged.plugin import Plugin
+from edged.recipes import Recipe
+from edged.train import classifiers
+from edged.train.classifiers import Classifier, Fitted, Task
+from edged.train.examples import Clip
+
+SILENCE_MARGIN_DB = 25.0
+_CHECKED_WINDOWS = 64
+
+
+def usable_plugins(clips: Sequence[Clip], plugins: dict[str, Plugin]) -> dict[str, Plugin]:
+    """`plugins`, less the stereo ones unless most windows of every label are true stereo."""
+    stereo: dict[str, list[bool]] = {}
+    for clip in clips:
+        stereo.setdefault(clip.label, []).extend(w.signal.layout == "stereo" for w in clip.windows)
+    flat = sorted(label for label, flags in stereo.items() if 2 * sum(flags) <= len(flags))
+    usable = {name: p for name, p in plugins.items() if not (flat and p.input().needs_stereo)}
+    if not usable:
+        raise EdgedError(
+            f'{", ".join(plugins)} needs true stereo, but the audio of "{flat[0]}" is mono, '
+            "duplicated or has a dead channel. Add another plugin, or record in stereo."
+        )
+    return usable
+
+
+def fit(
+    clips: Sequence[Clip],
+    recipe: Recipe,
+    *,
+    seed: int = 0,
+    classifier: Classifier | None = None,
+    accuracy: Accuracy | None = None,
+) -> bytes:
+    """Train `classifier`, or else the recipe's, and check the export against scikit-learn.
+
+    The model records `accuracy`, or else the classifier's own estimate from its inner splits.
+    """
+    classifier = classifier or classifiers.create(recipe.classifier)
+    task = _task(clips, recipe, seed)
+    if classifier.per_frame and len(task.plugins) > 1:
+        raise EdgedError(f'the recipe "{recipe.name}" scores frames, so it takes just one plugin.')
+    fitted = classifier.fit(task)
+    windows = [window for clip in task.clips for window in clip.windows]
+    heads = fitted.heads or (Head(tuple(task.plugins), _needed_bandwidth(task, windows)),)
+    narrowest = min(head.bandwidth_hz for head in heads)
+    levels = [window.signal.level_dbfs for window in windows]
+    info = ModelInfo(
+        recipe=recipe.name,
+        labels=task.labels,
+        plugins={name: registry.record(plugin) for name, plugin in task.plugins.items()},
+        widths={
+            name: len(plugin.frame_columns() if classifier.per_frame else plugin.columns())
+            for name, plugin in task.plugins.items()
+        },
+        heads=heads,
+        window_seconds=recipe.window_seconds,
+        per_frame=classifier.per_frame,
+        min_confidence=fitted.min_confidence,
+        silence_dbfs=round(float(np.quantile(levels, 0.01)) - SILENCE_MARGIN_DB, 1),
+        min_bandwidth_hz=tuple(min(narrowest, _bandwidth(task, label)) for label in task.labels),
+        accuracy=accuracy or fitted.accuracy,
+        trained_on=tuple(sorted({clip.digest for clip in task.clips if clip.digest})),
+    )
+    info = msgspec.structs.replace(info, self_test=_check(fitted, info, windows))
+    graph = fitted.graph
+    graph.graph.name, graph.producer_name, graph.producer_version = "scene", "edged", __version__
+    metadata = {FORMAT_KEY: str(FORMAT), INFO_KEY: msgspec.json.encode(info).decode()}
+    onnx.helper.set_model_props(graph, metadata)
+    return bytes(graph.SerializeToString(deterministic=True))
+
+
+def _task(clips: Sequence[Clip], recipe: Recipe, seed: int) -> Task:
+    labels = tuple(sorted({clip.label for clip in clips}))
+    if len(labels) < 2:
+        raise EdgedError(f"training needs two labels or more, and found {len(labels)}.")
+    for clip in clips:
+        for window in clip.windows:
+            for name in window.errors.keys() & recipe.plugins:
+                raise EdgedError(f'the plugin "{name}" failed: {window.errors[name]}')
+    heard = [
+        replace(clip, windows=windows)
+        for clip in clips
+        if (windows := [w for w in clip.windows if w.signal.level_dbfs > ZERO_DBFS + 1])
+    ]
+    for label in set(labels) - {clip.label for clip in heard}:
+        raise EdgedError(f'the label "{label}" has no audio, or only zeros.')
+    return Task(heard, labels, usable_plugins(heard, recipe.plugins), recipe.window_seconds, seed)
+
+
+def _bandwidth(task: Task, label: str) -> float:
+    """A little under what is usual for `label`: a hum is narrow by nature."""
+    windows = [window for clip in task.clips if clip.label == label for window in clip.windows]
+    return 0.8 * float(np.median([window.signal.bandwidth_hz for window in windows]))
+
+
+def _needed_bandwidth(task: Task, windows: Sequence[Window]) -> float:
+    """For a graph with one head: nearly all that its plugins read and its training audio had."""
+    read = max(column.top_hz for plugin in task.plugins.values() for column in plugin.columns())
+    return 0.8 * min(read, float(np.quantile([w.signal.bandwidth_hz for w in windows], 0.25)))
+
+
+def _check(fitted: Fitted, info: ModelInfo, windows: Sequence[Window]) -> SelfTest:
+    """Compare ONNX with scikit-learn on windows from all over the data, and keep one as a test.
+
+    The least confident is kept, because its probabilities move most if a weight is damaged.
+    """
+    graph = Graph(fitted.graph.SerializeToString())
+    cases = []
+    for window in windows[:: max(len(windows) // _CHECKED_WINDOWS, 1)]:
+        if inputs := info.inputs(window):
+            expected = fitted.predict(inputs)
+            gap = np.abs(graph.run(inputs).probabilities - expected).max()
+            if not gap <= TOLERANCE:
+                raise EdgedError(
+                    f"the ONNX export differs from scikit-learn by {gap:.2g} in a probability, "
+                    "so no model was written."
+                )
+            cases.append((inputs, expected))
+    inputs, expected = min(cases, key=lambda case: case[1].max())
+    return SelfTest({name: values.tolist() for name, values in inputs.items()}, expected.tolist())

@@ -1,0 +1,1 @@
+"""Built-in feature plugins. They see only `edged.plugin` and `edged.dsp`."""
