@@ -1,0 +1,230 @@
+"""A device's topics. Any thread may publish, and only `flush` and `close` wait for the network."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from paho.mqtt.client import MQTTMessage
+
+from edged.errors import EdgedError, UsageError
+from edged.labels import MAX_LENGTH, RESERVED
+from edged.mqtt import discovery
+from edged.mqtt.connection import Connection, Message
+from edged.mqtt.link import Link
+from edged.mqtt.outbox import Event, Outbox
+from edged.mqtt.settings import MqttSettings, name_problem
+
+log = logging.getLogger(__name__)
+
+OUTBOX_FILE = "outbox.sqlite3"
+MAX_COMMAND_BYTES = 4096
+READINGS_SECONDS = 60.0
+DISCOVERY_PAUSE_SECONDS = 0.5
+COMMANDS_WITH_LABEL = ("teach", "correct")
+
+CommandHandler = Callable[[str, dict[str, Any]], object]
+
+
+class Delivery(msgspec.Struct, frozen=True):
+    """The publisher's own health. `reason` says why it is not connected."""
+
+    broker: str
+    connected: bool
+    reason: str | None
+    backlog: int
+    dropped_events: int
+    outbox_problem: str | None
+
+
+class Publisher:
+    """Starts connecting at once. Raises `UsageError` for settings or files that cannot work.
+
+    `on_command(name, arguments)` runs in the network thread, and only with `remote_control`. The
+    text of an `EdgedError` that it raises is published as the teaching status.
+    """
+
+    def __init__(
+        self,
+        settings: MqttSettings,
+        name: str,
+        state_dir: Path,
+        on_command: CommandHandler | None = None,
+    ) -> None:
+        if problems := [p for p in (name_problem(name), *settings.problems()) if p]:
+            raise UsageError("\n".join(problems))
+        self._settings, self._name, self._on_command = settings, name, on_command
+        self._base = f"{settings.prefix}/{name}/"
+        self._device = discovery.device_id(settings.prefix, name)
+        connect = partial(Connection, settings, self._device)
+        connect().close()
+        self._lock = threading.RLock()
+        self._outbox = Outbox(state_dir / OUTBOX_FILE)
+        self._labels: list[str] | None = None
+        self._scene = self._retained_scene = self._outbox.last_scene
+        self._config: Message | None = None
+        self._known_options: set[str] = set()
+        self._readings_scene, self._readings_at = None, -math.inf
+        self._label = ""
+        subscriptions = [discovery.BIRTH_TOPIC] if settings.home_assistant else []
+        if settings.remote_control:
+            subscriptions.append(f"{self._base}command/+")
+        elif settings.home_assistant:
+            subscriptions.append(f"{self._base}teaching")
+        self._link = Link(
+            connect, self._outbox, self._base, subscriptions, self._on_message, self._on_sent
+        )
+        if settings.remote_control:
+            self.publish_teaching({"message": "Ready"})
+            self._set_label("")
+        self._link.start()
+
+    def set_labels(self, labels: Iterable[str]) -> None:
+        """Announce a model's labels. Call it before the first scene of each model."""
+        with self._lock:
+            self._labels = list(labels)
+            self._announce()
+
+    def record_change(
+        self, time: str, scene: str, previous: str | None, previous_seconds: float | None
+    ) -> Event:
+        """Store an event durably, and set the retained scene. `time` is ISO 8601."""
+        with self._lock:
+            event = self._outbox.append(time, scene, previous, previous_seconds)
+            self._scene = scene
+            self._announce()
+            self._link.put(Message(f"{self._base}scene", scene.encode()))
+            return event
+
+    def publish_state(self, state: object) -> None:
+        """`state` is a dict, Struct or dataclass. Home Assistant gets a slower, rounded copy."""
+        fields, now = msgspec.to_builtins(state), time.monotonic()
+        self._link.put(self._json("state", fields)._replace(retain=False, qos=0))
+        due = fields["scene"] != self._readings_scene or now - self._readings_at >= READINGS_SECONDS
+        if self._settings.home_assistant and due:
+            self._readings_scene, self._readings_at = fields["scene"], now
+            readings = {
+                "confidence_percent": _whole(fields.get("confidence"), scale=100),
+                "level_dbfs": _whole(fields.get("level_dbfs")),
+            }
+            self._link.put(self._json("readings", readings))
+
+    def publish_health(self, health: object) -> None:
+        """Home Assistant shows its `input.state` and `input.reason`."""
+        self._link.put(self._json("health", health))
+
+    def publish_teaching(self, status: Mapping[str, object]) -> None:
+        """Home Assistant shows its `message`. Nothing is sent without `remote_control`."""
+        if self._settings.remote_control:
+            self._link.put(self._json("teaching", status))
+
+    def delivery(self) -> Delivery:
+        link, outbox = self._link, self._outbox
+        return Delivery(
+            broker=str(self._settings.address()),
+            connected=link.connected,
+            reason=link.problem,
+            backlog=outbox.backlog,
+            dropped_events=outbox.dropped,
+            outbox_problem=outbox.problem,
+        )
+
+    def flush(self, patience_seconds: float = 10.0) -> bool:
+        """Deliver what is pending, unless the broker stays away. True if no event is left."""
+        self._link.flush(patience_seconds)
+        return self._outbox.backlog == 0
+
+    def close(self) -> None:
+        """Say `offline` and stop, within about 3 s. Undelivered events stay in the outbox."""
+        self._link.close()
+        self._outbox.close()
+
+    def _json(self, topic: str, content: object) -> Message:
+        return Message(self._base + topic, msgspec.json.encode(content))
+
+    def _describe(self) -> discovery.Config:
+        # Home Assistant rejects a state that is not an option, so the last model's scene stays one
+        # until the broker has its successor.
+        scenes = [*(self._labels or ()), *RESERVED, self._scene, self._retained_scene]
+        options = dict.fromkeys(filter(None, scenes))
+        teaching = self._settings.remote_control
+        return discovery.describe(self._device, self._name, self._base, options, teaching=teaching)
+
+    def _config_message(self, config: discovery.Config) -> Message:
+        return Message(discovery.config_topic(self._device), msgspec.json.encode(config))
+
+    def _announce(self) -> None:
+        if self._settings.home_assistant and self._labels is not None:
+            config = self._config_message(self._describe())
+            if config != self._config:
+                self._config = config
+                self._link.put(config)
+
+    def _on_sent(self, message: Message) -> float:
+        if message.topic == f"{self._base}scene":
+            with self._lock:
+                self._retained_scene = message.payload.decode()
+                self._announce()
+        elif message.topic == discovery.config_topic(self._device):
+            # Home Assistant applies new options in a task, which a scene sent at once overtakes.
+            options = set(msgspec.json.decode(message.payload)["components"]["scene"]["options"])
+            added, self._known_options = options - self._known_options, options
+            return DISCOVERY_PAUSE_SECONDS if added else 0
+        return 0
+
+    def _on_message(self, message: MQTTMessage) -> None:
+        topic, payload = message.topic.removeprefix(self._base), message.payload
+        if len(payload) > MAX_COMMAND_BYTES:
+            return
+        if message.topic == discovery.BIRTH_TOPIC:
+            if payload == b"online" and not message.retain:
+                self._link.resend()
+        elif topic == "teaching" and payload:
+            self._withdraw_controls()
+        elif topic.startswith("command/") and not message.retain:
+            self._obey(topic.removeprefix("command/"), payload)
+
+    def _withdraw_controls(self) -> None:
+        """Remove the entities of an earlier run that had `remote_control`."""
+        with self._lock:
+            config = self._describe()
+            for key, control in discovery.controls(self._base).items():
+                config["components"][key] = {"platform": control["platform"]}
+            self._config = self._config_message(config)
+            self._link.put(self._config)
+            self._announce()
+        for topic in ("teaching", "label"):
+            self._link.put(Message(self._base + topic, b""))
+
+    def _obey(self, command: str, payload: bytes) -> None:
+        try:
+            if command == "label":
+                self._set_label(payload.decode())
+                return
+            arguments = msgspec.json.decode(payload, type=dict[str, Any])
+        except (ValueError, RecursionError):
+            log.debug("ignored a malformed command")
+            return
+        if command in COMMANDS_WITH_LABEL:
+            arguments.setdefault("label", self._label)
+        try:
+            if self._on_command:
+                self._on_command(command, arguments)
+        except EdgedError as error:
+            self.publish_teaching({"message": str(error), "refused": command})
+        except Exception:
+            log.exception("the command %r failed", command)
+
+    def _set_label(self, label: str) -> None:
+        if len(label) <= MAX_LENGTH:
+            self._label = label
+            self._link.put(self._json("label", {"label": label}))
+
+
+def _whole(value: float | None, scale: int = 1) -> int | None:
+    return round(value * scale) if value is not None and math.isfinite(value) else None
