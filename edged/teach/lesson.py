@@ -1,0 +1,120 @@
+"""Turn a span of live audio into an example's features."""
+
+from collections import deque
+from collections.abc import Mapping
+
+from edged import registry
+from edged.dsp.arithmetic import Array
+from edged.dsp.frontend import Numerics
+from edged.dsp.probe import ZERO_DBFS
+from edged.pipeline import STEP_SECONDS, Pipeline, Window
+from edged.plugin import Plugin
+from edged.teach.store import Features
+
+RECENT_SECONDS = 30
+_RECENT_BYTES = 24 << 20
+_BYTES_PER_ROW, _BYTES_PER_PLUGIN = 48, 1024
+
+
+class Lesson:
+    """A pipeline of its own hears just the taught span, so no window reaches outside it.
+
+    `fault` says why the lesson ended early, if it did.
+    """
+
+    def __init__(
+        self,
+        label: str,
+        seconds: float,
+        plugins: Mapping[str, Plugin],
+        window_seconds: int,
+        numerics: Numerics,
+    ) -> None:
+        self.label, self.seconds = label, int(seconds // STEP_SECONDS) * STEP_SECONDS
+        self.fault: str | None = None
+        self._plugins, self._window_seconds, self._numerics = plugins, window_seconds, numerics
+        self._pipeline: Pipeline | None = None
+        self._windows: list[Window] = []
+        self._samples, self._rate = 0, 1
+
+    @property
+    def heard(self) -> float:
+        return self._samples / self._rate
+
+    @property
+    def over(self) -> bool:
+        return self.fault is not None or self.heard >= self.seconds
+
+    def expected_bytes(self) -> int:
+        """A little more than the example will take in the store."""
+        row = sum(len(name) + 4 * len(p.columns()) + 4 for name, p in self._plugins.items())
+        rows = self.seconds // STEP_SECONDS
+        return rows * (row + _BYTES_PER_ROW) + len(self._plugins) * _BYTES_PER_PLUGIN
+
+    def feed(self, pcm: Array, rate: int) -> None:
+        if self.over:
+            return
+        if self._pipeline is None:
+            self._rate = rate
+            self._pipeline = Pipeline(
+                self._plugins,
+                rate,
+                pcm.shape[1],
+                numerics=self._numerics,
+                window_seconds=self._window_seconds,
+            )
+        pcm = pcm[: self.seconds * rate - self._samples]
+        self._samples += len(pcm)
+        for window in self._pipeline.feed(pcm):
+            self.fault = _fault(window)
+            if self.fault:  # it may have begun anywhere in this window
+                self._windows = [w for w in self._windows if w.end <= window.end - window.seconds]
+                return
+            self._windows.append(window)
+
+    def features(self) -> Features | None:
+        """None if not one window was heard."""
+        records = {name: registry.record(plugin) for name, plugin in self._plugins.items()}
+        return Features.of(self._windows, records, self._window_seconds) if self._windows else None
+
+
+def _fault(window: Window) -> str | None:
+    if not window.signal.level_dbfs > ZERO_DBFS + 1:
+        return "the input gave only zeros or invalid samples (is the microphone muted?)"
+    for name, error in window.errors.items():
+        return f'the plugin "{name}" failed ({error})'
+    return None
+
+
+class Recent:
+    """The last half minute of unbroken PCM. It stays in memory, and is never written or sent."""
+
+    def __init__(self) -> None:
+        self.rate = 1
+        self._chunks: deque[Array] = deque()
+        self._samples = 0
+
+    def add(self, pcm: Array, rate: int) -> None:
+        self.rate = rate
+        self._chunks.append(pcm)
+        self._samples += len(pcm)
+        keep = min(RECENT_SECONDS * rate, _RECENT_BYTES // (pcm.itemsize * pcm.shape[1]))
+        while self._samples - len(self._chunks[0]) >= keep:
+            self._samples -= len(self._chunks.popleft())
+
+    def clear(self) -> None:
+        self._chunks.clear()
+        self._samples = 0
+
+    @property
+    def seconds(self) -> float:
+        return min(self._samples / self.rate, RECENT_SECONDS)
+
+    def last(self, seconds: int) -> list[Array]:
+        """The newest `seconds`, in order."""
+        skip, chunks = self._samples - seconds * self.rate, []
+        for chunk in self._chunks:
+            if skip < len(chunk):
+                chunks.append(chunk[max(skip, 0) :])
+            skip -= len(chunk)
+        return chunks
