@@ -1,0 +1,35 @@
+"""The capture child. Its request comes on standard input, where no process list shows it."""
+
+import marshal
+import os
+import sys
+
+from edged.capture import wire
+from edged.errors import EdgedError
+
+
+def main() -> None:
+    sender = wire.Sender()
+    request = marshal.load(sys.stdin.buffer)
+    try:
+        if request["kind"] == "mic":
+            from edged.capture.microphone import record
+
+            record(sender, request["device"], request["rate"], request["channels"])
+        elif request["kind"] == "devices":
+            from edged.capture.microphone import describe
+
+            sender.text(wire.END, describe())
+        else:
+            from edged.capture.decoder import play
+
+            play(sender, **request)
+            sender.text(wire.END)
+    except EdgedError as error:
+        sender.text(wire.FAILED, error)
+    except Exception as error:  # its text might quote a password
+        sender.text(wire.FAILED, f"the capture process failed with {type(error).__name__}.")
+    os._exit(0)  # PortAudio's clean-up can hang
+
+
+main()
