@@ -192,6 +192,8 @@ def _explain(error: OSError) -> str:
             f"TLS failed ({error.reason or 'no handshake'}). Check that this is its TLS port, "
             "and whether it wants a client certificate (mqtt.cert_file)."
         )
+    if isinstance(error, ConnectionResetError):
+        return "it hung up. Check whether this port speaks TLS, WebSocket or plain MQTT."
     if isinstance(error, WebsocketConnectionError):
         return "it refused the WebSocket. Check the port and the path in mqtt.url."
     return (

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 FIRST_RETRY_SECONDS = 1.0
 LONGEST_RETRY_SECONDS = 20.0
 STEADY_SECONDS = 10.0
-REPEAT_LOG_SECONDS = 600.0
 CLOSE_SECONDS = 3.0
 MAX_QUEUED = 1000
 
@@ -60,7 +59,6 @@ class Link:
         self._changed = threading.Condition()
         self._sent, self._sending = 0, False
         self._hurry = self._closing = self._abandoned = False
-        self._logged: dict[str, float] = {}
         self._wake, self._waker = socket.socketpair()
         self._wake.setblocking(False)
         self._waker.setblocking(False)
@@ -101,8 +99,10 @@ class Link:
         """Send the last values, `offline` and a moment's worth of events, and stop."""
         self._closing = True
         self._nudge()
-        # A thread that is stuck on a silent broker ends by itself, and sends nothing more.
-        self._thread.join(CLOSE_SECONDS if self.connected else 0.2)
+        self._thread.join(0.2)
+        if self.connected:
+            self._thread.join(CLOSE_SECONDS)
+        # A thread that is stuck on a silent broker ends by itself, and sends no more values.
         self._abandoned = True
 
     def _nudge(self) -> None:
@@ -123,15 +123,17 @@ class Link:
                 except Exception as error:  # Whatever went wrong, the next connection may work.
                     if self.connected and time.monotonic() - started > STEADY_SECONDS:
                         failures = 0
-                    self.problem = (
-                        str(error)
-                        if isinstance(error, EdgedError)
-                        else f"the connection to the broker failed ({type(error).__name__})."
-                    )
-                    self._report(logging.WARNING, self.problem)
+                    self._note(error)
                 self.connected = False
                 self._rest(retry_delay(failures))
                 failures += 1
+
+    def _note(self, error: Exception) -> None:
+        expected = isinstance(error, EdgedError)
+        problem = str(error) if expected else f"the connection failed ({type(error).__name__})."
+        if problem != self.problem and not self._closing:
+            log.warning("%s", problem, exc_info=not expected)
+        self.problem = problem
 
     def _rest(self, seconds: float) -> None:
         self._outbox.sync()
@@ -153,7 +155,7 @@ class Link:
             with self._changed:
                 self.connected, self.problem = True, None
                 self.resend()
-            self._report(logging.INFO, "connected to the broker.")
+            log.info("connected to the broker")
             for topic in self._subscriptions:
                 connection.subscribe(topic)
             connection.send(online)
@@ -167,8 +169,7 @@ class Link:
             deadline = time.monotonic() + CLOSE_SECONDS / 2
             while time.monotonic() < deadline and self._send_next(connection):
                 pass
-            if not self._abandoned:
-                connection.send(offline)
+            connection.send(offline)
             return connection.disconnect()
 
     def _send_next(self, connection: Connection) -> bool:
@@ -191,10 +192,3 @@ class Link:
             self._sent, self._sending = self._sent + 1, False
             self._changed.notify_all()
         return True
-
-    def _report(self, level: int, text: str) -> None:
-        now = time.monotonic()
-        self._logged = {t: at for t, at in self._logged.items() if now - at < REPEAT_LOG_SECONDS}
-        if text not in self._logged and not self._closing:
-            self._logged[text] = now
-            log.log(level, "%s", text)

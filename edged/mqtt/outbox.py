@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 MAX_EVENTS = 100_000
 REPLAY_BATCH = 100
+READ_ATTEMPTS = 30
 DAMAGED_FILES_KEPT = 3
 SCHEMA = (
     "CREATE TABLE events (position INTEGER PRIMARY KEY, payload BLOB NOT NULL)",
@@ -64,6 +65,7 @@ class Outbox:
         self._counters = _Counters(_new_epoch(), seq=0, last=0, done=0, dropped=0, scene=None)
         self._unsaved: deque[bytes] = deque()
         self._epoch_on_disk = self._dirty = self._hands_off = False
+        self._failed_reads = 0
         self._disk_problem: str | None = None
         self._damage: str | None = None
         try:
@@ -94,7 +96,9 @@ class Outbox:
         """Number an event and store it. It is on disk on return, unless `problem` says why not."""
         with self._lock:
             counters = self._counters
-            counters.seq, counters.last, counters.scene = counters.seq + 1, counters.last + 1, scene
+            counters.seq += 1
+            counters.last += 1
+            counters.scene = scene
             event = Event(counters.epoch, counters.seq, time, scene, previous, previous_seconds)
             self._unsaved.append(msgspec.json.encode(event))
             self._drop_through(counters.last - self._limit)
@@ -112,10 +116,14 @@ class Outbox:
         with self._lock:
             if self.backlog > len(self._unsaved):
                 try:
-                    return self._read_oldest()
+                    if found := self._read_oldest():
+                        self._failed_reads = 0
+                        return found
                 except _FAILURES as error:
-                    if not self._failed(error):
-                        return None  # The file may be readable later, and its events come first.
+                    self._failed_reads += 1
+                    if not self._failed(error) and self._failed_reads < READ_ATTEMPTS:
+                        return None
+                self._drop_saved()
             return (self._counters.done + 1, self._unsaved[0]) if self._unsaved else None
 
     def acknowledge(self, position: int) -> None:
@@ -159,14 +167,16 @@ class Outbox:
                 self._counters = msgspec.json.decode(stored, type=_Counters)
                 self._epoch_on_disk = True
 
-    def _read_oldest(self) -> tuple[int, bytes]:
-        position = self._counters.done + 1
+    def _read_oldest(self) -> tuple[int, bytes] | None:
+        query = "SELECT position, payload FROM events WHERE position > ? ORDER BY position LIMIT 1"
         with self._database() as db:
-            row = db.execute("SELECT payload FROM events WHERE position = ?", [position]).fetchone()
+            row = db.execute(query, [self._counters.done]).fetchone()
         if row is None:
-            raise ValueError("an event is missing")
-        msgspec.json.decode(row[0], type=Event)
-        return position, row[0]
+            return None
+        position, payload = row
+        msgspec.json.decode(payload, type=Event)
+        self._drop_through(position - 1)
+        return position, payload
 
     def _save(self) -> None:
         if self._hands_off or not self._dirty:
@@ -198,8 +208,12 @@ class Outbox:
         self._dirty = True
 
     def _drop_through(self, position: int) -> None:
-        self._counters.dropped += max(0, position - self._counters.done)
-        self._finish_through(position)
+        if position > self._counters.done:
+            self._counters.dropped += position - self._counters.done
+            self._finish_through(position)
+
+    def _drop_saved(self) -> None:
+        self._drop_through(self._counters.last - len(self._unsaved))
 
     def _failed(self, error: Exception) -> bool:
         """Note a failure. True if it was damage, and the way is now clear for a new file."""
@@ -223,7 +237,7 @@ class Outbox:
         aside = path.rename(path.with_name(f"{path.name}.damaged-{secrets.token_hex(4)}"))
         for stale in [path.with_name(f"{path.name}-journal"), *older[: 1 - DAMAGED_FILES_KEPT]]:
             stale.unlink(missing_ok=True)
-        self._drop_through(self._counters.last - len(self._unsaved))
+        self._drop_saved()
         self._damage = f"the outbox was damaged ({error}), and is set aside as {aside}."
         log.warning("%s", self._damage)
 

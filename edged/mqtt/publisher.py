@@ -12,13 +12,13 @@ from typing import Any
 import msgspec
 from paho.mqtt.client import MQTTMessage
 
-from edged.errors import EdgedError, UsageError
+from edged.errors import EdgedError
 from edged.labels import MAX_LENGTH, RESERVED
 from edged.mqtt import discovery
 from edged.mqtt.connection import Connection, Message
 from edged.mqtt.link import Link
 from edged.mqtt.outbox import Event, Outbox
-from edged.mqtt.settings import MqttSettings, name_problem
+from edged.mqtt.settings import MqttSettings
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Delivery(msgspec.Struct, frozen=True):
 
 
 class Publisher:
-    """Starts connecting at once. Raises `UsageError` for settings or files that cannot work.
+    """Starts connecting at once. Raises `UsageError` if the login's files cannot be used.
 
     `on_command(name, arguments)` runs in the network thread, and only with `remote_control`. The
     text of an `EdgedError` that it raises is published as the teaching status.
@@ -56,8 +56,6 @@ class Publisher:
         state_dir: Path,
         on_command: CommandHandler | None = None,
     ) -> None:
-        if problems := [p for p in (name_problem(name), *settings.problems()) if p]:
-            raise UsageError("\n".join(problems))
         self._settings, self._name, self._on_command = settings, name, on_command
         self._base = f"{settings.prefix}/{name}/"
         self._device = discovery.device_id(settings.prefix, name)
@@ -178,7 +176,7 @@ class Publisher:
         return 0
 
     def _on_message(self, message: MQTTMessage) -> None:
-        topic, payload = message.topic.removeprefix(self._base), message.payload
+        topic, payload = message.topic.removeprefix(self._base), bytes(message.payload)
         if len(payload) > MAX_COMMAND_BYTES:
             return
         if message.topic == discovery.BIRTH_TOPIC:
