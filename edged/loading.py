@@ -1,0 +1,41 @@
+"""Turn a config into a working set-up, or find out why not while the old one still runs."""
+
+import importlib
+import sys
+from importlib.metadata import entry_points
+
+from edged import registry
+from edged.config import Config
+from edged.errors import UsageError, require_extra
+from edged.listener import Setup
+from edged.model import Model
+from edged.mqtt.connection import Connection
+
+
+def load_setup(config: Config) -> Setup:
+    setup = Setup(Model.load(config.model), config.features, config.numerics, config.min_confidence)
+    setup.check()
+    return setup
+
+
+def forget_plugins() -> None:
+    """Find and import other packages' plugins afresh. Running ones keep their old code."""
+    classes = [entry.plugin for entry in registry.installed().values() if entry.plugin]
+    modules = {cls.__module__ for cls in classes} | {p.module for p in entry_points(group="edged")}
+    for module in modules:
+        if not module.startswith("edged_plugins."):
+            sys.modules.pop(module, None)
+    importlib.invalidate_caches()
+    registry.installed.cache_clear()
+
+
+def check_reload(old: Config, new: Config) -> None:
+    """Refuse a config that the running daemon could not carry on with."""
+    if new.state_dir != old.state_dir:
+        raise UsageError("another state folder needs a restart.")
+    if new.input != old.input and not (new.input.live and old.input.live):
+        raise UsageError("a change of [input] to or from a file or standard input needs a restart.")
+    if new.input.kind == "mic":
+        require_extra("mic", "A microphone", "pyaudio")
+    if new.mqtt.url:
+        Connection(new.mqtt, new.name).close()
