@@ -11,19 +11,20 @@ from edged.errors import EdgedError
 def main() -> None:
     sender = wire.Sender()
     request = marshal.load(sys.stdin.buffer)
+    kind = request.pop("kind")
     try:
-        if request["kind"] == "mic":
+        if kind == "mic":
             from edged.capture.microphone import record
 
-            record(sender, request["device"], request["rate"], request["channels"])
-        elif request["kind"] == "devices":
+            record(sender, **request)
+        elif kind == "devices":
             from edged.capture.microphone import describe
 
             sender.text(wire.END, describe())
         else:
             from edged.capture.decoder import play
 
-            play(sender, **request)
+            play(sender, kind, **request)
             sender.text(wire.END)
     except EdgedError as error:
         sender.text(wire.FAILED, error)

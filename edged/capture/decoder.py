@@ -11,7 +11,9 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from edged.audio import Audio, open_audio, open_stream
+import av
+
+from edged.audio import FORMATS, Audio, decode, open_audio
 from edged.capture import wire
 from edged.errors import EdgedError
 
@@ -19,17 +21,17 @@ _BURST_SECONDS = 10.0
 """How much audio a live source may give at once, as servers do at the start and after a delay."""
 _DRIFT = 1.001
 _LATE_SECONDS = 1.5
-_PIPE_OPTIONS = {
+_OPTIONS = {
     "ignore_length": "1",  # recorders put a made-up length in the WAV header
     "analyzeduration": "500000",
-    "protocol_whitelist": "pipe",
+    "format_whitelist": f"{FORMATS},rtsp,hls",
 }
 
 
-def play(sender: wire.Sender, kind: str, source: Any, name: str, paced: bool) -> None:
+def play(sender: wire.Sender, kind: str, source: Any, paced: bool) -> None:
     """Send all blocks, if `paced` no faster than they would be heard."""
     live = kind in ("stream", "command")
-    with _open(kind, source, name) as audio:
+    with _open(kind, source) as audio:
         due = time.monotonic() - (_BURST_SECONDS if live else 0)
         last = None
         for block in audio.blocks:
@@ -44,27 +46,46 @@ def play(sender: wire.Sender, kind: str, source: Any, name: str, paced: bool) ->
             last = time.monotonic()
 
 
-def _open(kind: str, source: Any, name: str) -> AbstractContextManager[Audio]:
+def _open(kind: str, source: Any) -> AbstractContextManager[Audio]:
     if kind == "file":
-        return open_audio(Path(source))
+        return open_audio(Path(source), block_seconds=wire.BLOCK_SECONDS)
     if kind == "command":
-        return _open_command(source, name)
-    if kind == "stdin":
-        return open_stream(source, name, options=_PIPE_OPTIONS)
-    options = _PIPE_OPTIONS | {
-        "protocol_whitelist": "http,https,httpproxy,rtsp,rtsps,rtp,tcp,udp,tls,crypto",
+        return _open_command(source)
+    return _open_pipe(source) if kind == "stdin" else _open_stream(source)
+
+
+@contextmanager
+def _decoding(url: str, options: dict[str, str], fix: str) -> Iterator[Audio]:
+    try:
+        with av.open(
+            url, container_options=_OPTIONS | options, metadata_errors="replace"
+        ) as container:
+            yield decode(container, wire.BLOCK_SECONDS)
+    except av.FFmpegError as error:  # its full text quotes the address, password and all
+        raise EdgedError(f"cannot be read ({error.strerror}). {fix}") from error
+
+
+def _open_pipe(descriptor: int) -> AbstractContextManager[Audio]:
+    fix = "It must give WAV, header first, as `arecord -f S16_LE -r 48000` does."
+    return _decoding(f"pipe:{descriptor}", {"protocol_whitelist": "pipe"}, fix)
+
+
+def _open_stream(url: str) -> AbstractContextManager[Audio]:
+    options = {
+        "protocol_whitelist": "http,https,httpproxy,rtp,tcp,udp,tls,crypto",
         "rtsp_flags": "prefer_tcp",
         "allowed_media_types": "audio",
         "tls_verify": "1",
     }
     if authorities := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = authorities
-    scheme, _, rest = source.partition(":")
-    return open_stream(f"{scheme.lower()}:{rest}", name, options=options)
+    scheme, _, rest = url.partition(":")
+    fix = "Check its address, login and any certificate, and that it sends audio."
+    return _decoding(f"{scheme.lower()}:{rest}", options, fix)
 
 
 @contextmanager
-def _open_command(command: Sequence[str], name: str) -> Iterator[Audio]:
+def _open_command(command: Sequence[str]) -> Iterator[Audio]:
     """If the command fails, the reason is its last complaint."""
     try:
         process = subprocess.Popen(
@@ -83,7 +104,7 @@ def _open_command(command: Sequence[str], name: str) -> Iterator[Audio]:
     listener = threading.Thread(target=said.extend, args=[lines], daemon=True)
     listener.start()
     try:
-        with open_stream(f"pipe:{output.fileno()}", name, options=_PIPE_OPTIONS) as audio:
+        with _open_pipe(output.fileno()) as audio:
             yield audio
     finally:
         listener.join(timeout=0.5)

@@ -20,6 +20,11 @@ class Device(NamedTuple):
     channels: int = 0
     rate: int = 0
 
+    @property
+    def product(self) -> str:
+        """The name without the USB socket that it is plugged into."""
+        return self.name.partition(" at usb-")[0]
+
 
 def _hardware(proc: Path) -> dict[tuple[int, ...], str]:
     """The kernel's capture devices by card and device number. PortAudio leaves out busy ones."""
@@ -48,18 +53,31 @@ def inputs(infos: Iterable[Mapping[str, Any]], proc: Path = Path("/proc/asound")
     return devices + [Device(name) for name in hardware.values()]
 
 
-def choose(devices: Sequence[Device], wanted: str, default: int | None) -> Device:
-    """The one device that has the name `wanted`, or else has it as whole words in its name."""
-    if wanted:
-        wanted = _NUMBERS.sub("", wanted)
-        words = re.compile(rf"(?<![\w.-]){re.escape(wanted)}(?![\w.-])", re.IGNORECASE)
-        found = [device for device in devices if device.name == wanted]
-        found = found or [device for device in devices if words.search(device.name)]
-    else:
-        found = [device for device in devices if device.index == default]
-        found = found or list(devices)
+def _matching(devices: Sequence[Device], wanted: str) -> list[Device]:
+    """Those with just this name, or else with it as whole words in theirs."""
+    wanted = _NUMBERS.sub("", wanted)
+    words = re.compile(rf"(?<![\w.-]){re.escape(wanted)}(?![\w.-])", re.IGNORECASE)
+    exact = [device for device in devices if wanted in (device.name, device.product)]
+    return exact or [device for device in devices if words.search(device.name)]
+
+
+def choose(devices: Sequence[Device], wanted: str, known: str, default: int | None) -> Device:
+    """The one device that `wanted` names, or the default if that is empty.
+
+    `known` is the device that answered to the name before. No other product is taken for it.
+    """
+    if not wanted:
+        found = [device for device in devices if device.index == default] or list(devices)
+    elif (found := _matching(devices, wanted)) and known:
+        same = [device for device in found if device.product == Device(known).product]
+        if not same:
+            raise EdgedError(f'"{known}" is gone. Plug it in, or restart edged to use another.')
+        found = [device for device in same if device.name == known] or same
     if not found:
-        raise EdgedError("no such microphone is present. Plug it in; `edged devices` lists them.")
+        raise EdgedError(
+            f"no {'such ' if wanted else ''}microphone is present. Plug it in, or choose one "
+            "that `edged devices` lists."
+        )
     if len(found) > 1:
         names = " and ".join(f'"mic:{device.name}"' for device in found)
         raise EdgedError(f"that could be {names}. Name one of them as the source.")

@@ -47,11 +47,13 @@ def describe() -> str:
     return "\n".join(lines)
 
 
-def record(sender: wire.Sender, wanted: str, rate: int | None, channels: int) -> NoReturn:
-    """Send blocks of at least `channels` channels. Float32 keeps all of a device's 24 bits."""
+def record(
+    sender: wire.Sender, wanted: str, known: str, rate: int | None, channels: int
+) -> NoReturn:
+    """Send blocks of up to `channels` channels. Float32 keeps all of a device's 24 bits."""
     audio = pyaudio.PyAudio()
-    device = choose(_devices(audio), wanted, _default(audio))
-    channels = min(max(channels, 2), device.channels)
+    device = choose(_devices(audio), wanted, known, _default(audio))
+    channels = min(channels, device.channels)
     rate = rate or _rate(audio, device, channels)
     frames = wire.BLOCK_SECONDS * rate
     while True:

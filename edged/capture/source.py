@@ -144,21 +144,17 @@ class Source:
     def _spawn(self) -> Child:
         settings = self.settings
         if settings.kind == "mic":
-            # Once a device has answered to the name, no other is taken for it.
-            wanted = settings.name.partition(":")[2].strip()
-            device = wanted and (self.device or wanted)
-            channels = max(settings.channels, default=0)
-            return Child(
-                {"kind": "mic", "device": device, "rate": settings.rate, "channels": channels}
-            )
-        request = {"kind": settings.kind, "name": settings.name, "paced": not self._waits}
+            names = {"wanted": settings.name.partition(":")[2].strip(), "known": self.device}
+            channels = max((2, *settings.channels))
+            return Child({"kind": "mic", **names, "rate": settings.rate, "channels": channels})
+        request = {"kind": settings.kind, "paced": not self._waits}
         if settings.kind == "command":
             return Child({**request, "source": settings.command})
         if settings.kind != "stdin":
             return Child({**request, "source": settings.source})
         stdin = os.dup(0)
         try:
-            return Child({**request, "source": f"pipe:{stdin}"}, share=(stdin,))
+            return Child({**request, "source": stdin}, share=(stdin,))
         finally:
             os.close(stdin)
 
@@ -236,8 +232,12 @@ class Source:
             self._put(Loss(self._named(reason)))
 
     def _named(self, reason: str) -> str:
-        name = self.settings.name
-        return reason if reason.startswith(f"{name}: ") else f"{name}: {reason}"
+        """The decoder names a file itself."""
+        return (
+            reason
+            if reason.startswith(f"{self.settings.file}: ")
+            else f"{self.settings.name}: {reason}"
+        )
 
     def _put(self, item: Chunk | Loss | End | EdgedError) -> None:
         with self._changed:
