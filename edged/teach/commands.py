@@ -1,13 +1,12 @@
 """The arguments of the teaching commands, which are the same on the socket, the page and MQTT."""
 
-from typing import Annotated
+from typing import Any
 
 import msgspec
 
 from edged.errors import UsageError
-from edged.pipeline import STEP_SECONDS
 
-DEFAULT_SECONDS, MAX_SECONDS = 30, 3600
+MIN_SECONDS, DEFAULT_SECONDS, MAX_SECONDS = 2, 30, 3600
 
 
 class Nothing(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -19,7 +18,13 @@ class Correct(Nothing, frozen=True):
 
 
 class Teach(Correct, frozen=True):
-    seconds: Annotated[float, msgspec.Meta(ge=STEP_SECONDS, le=MAX_SECONDS)] = DEFAULT_SECONDS
+    seconds: float = DEFAULT_SECONDS
+
+    def __post_init__(self) -> None:
+        if not MIN_SECONDS <= self.seconds <= MAX_SECONDS:
+            raise UsageError(
+                f"a lesson lasts {MIN_SECONDS} to {MAX_SECONDS} seconds, not {self.seconds:g}."
+            )
 
 
 class Selection(Nothing, frozen=True):
@@ -48,3 +53,11 @@ COMMANDS: dict[str, type[Nothing]] = {
     "adopt": Nothing,
     "train": Nothing,
 }
+
+
+def parse(command: str, arguments: dict[str, Any]) -> Nothing:
+    """Numbers may come as text, as they do from Home Assistant's templates."""
+    try:
+        return msgspec.convert(arguments, COMMANDS[command], strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise UsageError(f"{command}: {error}") from error

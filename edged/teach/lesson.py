@@ -1,10 +1,11 @@
 """Turn a span of live audio into an example's features."""
 
+import math
 from collections import deque
 from collections.abc import Mapping
 
 from edged import registry
-from edged.dsp.arithmetic import Array
+from edged.dsp.arithmetic import Array, Float32
 from edged.dsp.frontend import Numerics
 from edged.dsp.probe import ZERO_DBFS
 from edged.pipeline import STEP_SECONDS, Pipeline, Window
@@ -109,6 +110,13 @@ class Recent:
     @property
     def seconds(self) -> float:
         return min(self._samples / self.rate, RECENT_SECONDS)
+
+    def level_dbfs(self) -> float | None:
+        """The level of the newest chunk, for a meter that moves faster than the windows do."""
+        if not self._chunks or not len(pcm := self._chunks[-1]):
+            return None
+        power = float(Float32().samples(pcm[:, :2]).T.copy().var(axis=1).mean())
+        return round(10 * math.log10(power), 1) if 0 < power < math.inf else None
 
     def last(self, seconds: int) -> list[Array]:
         """The newest `seconds`, in order."""

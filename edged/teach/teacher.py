@@ -130,18 +130,19 @@ class Teacher:
 
     def _command(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """Run the method `_<name>`. The reply's `notice` lets a caller follow what comes of it."""
-        try:
-            request = msgspec.convert(arguments, commands.COMMANDS[name], strict=False)
-        except (msgspec.ValidationError, UnicodeError) as error:
-            raise UsageError(f"{name}: {error}") from error
+        request = commands.parse(name, arguments)
         with self._lock:
             before = self._notices[-1].number
             try:
                 reply = getattr(self, f"_{name}")(request, self._taught)
             except OSError as error:
                 raise EdgedError(_describe(error)) from error
-            texts = [notice.text for notice in self._notices if notice.number > before]
-            return {"message": " ".join(texts), "notice": self._notices[-1].number, **(reply or {})}
+            news = [notice for notice in self._notices if notice.number > before]
+            return reply or {
+                "message": " ".join(notice.text for notice in news),
+                "ok": all(notice.ok for notice in news),
+                "notice": news[-1].number,
+            }
 
     def _teach(self, request: commands.Teach, _: TaughtModels) -> None:
         lesson = self._lesson = self._new_lesson(request.label, request.seconds)
@@ -174,6 +175,7 @@ class Teacher:
                 **list_examples(self._store),
                 "lesson": lesson
                 and {"label": lesson.label, "seconds": lesson.seconds, "heard": lesson.heard},
+                "level_dbfs": self._recent.level_dbfs(),
                 "training": self._training is not None,
                 "untrained": self._is_due(),
                 "notices": list(self._notices),
