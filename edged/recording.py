@@ -1,0 +1,16 @@
+"""The windows of an audio file."""
+
+from collections.abc import Iterator
+
+from edged.audio import Audio
+from edged.errors import EdgedError
+from edged.pipeline import STEP_SECONDS, Pipeline, Window
+
+
+def windows_of(audio: Audio, pipeline: Pipeline) -> Iterator[Window]:
+    """Every window, as the audio is decoded. Audio too short for one is an error."""
+    window = None
+    for window in pipeline.run(audio.blocks):
+        yield window
+    if window is None:
+        raise EdgedError(f"it is too short: a scene needs at least {STEP_SECONDS} s of audio.")

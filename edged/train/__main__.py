@@ -1,0 +1,5 @@
+"""`python -m edged.train`."""
+
+from edged.train.cli import main
+
+raise SystemExit(main())

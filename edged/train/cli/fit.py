@@ -1,0 +1,55 @@
+"""`edged-train fit`."""
+
+import argparse
+import logging
+import shlex
+from pathlib import Path
+
+from edged.cli.options import add_features
+from edged.cli.output import check_output
+from edged.files import write_atomically
+from edged.text import clock, printable, table
+from edged.train.cli.options import RECIPE_HELP, add_data, require_train
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", metavar="MODEL.onnx", type=Path, required=True, help="the model to write"
+    )
+    parser.add_argument(
+        "--recipe", metavar="NAME", default="default", help=f"{RECIPE_HELP} (default: default)"
+    )
+    add_features(parser)
+    add_data(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    require_train()
+    from edged.model import Model
+    from edged.recipes import load_recipe
+    from edged.train.corpus import extractor_for, load_corpus
+    from edged.train.fit import fit
+
+    recipe = load_recipe(args.recipe).with_features(args.features)
+    check_output(args.out, ".onnx")
+    clips = load_corpus(args.data, extractor_for(recipe), cache=args.cache).clips
+    content = fit(clips, recipe, seed=args.seed)
+    info = Model(content, args.out.stem).info
+    write_atomically(args.out, content)
+
+    rows = [("label", "clips", "recordings", "audio")]
+    for label in info.labels:
+        own = [clip for clip in clips if clip.label == label]
+        seconds = sum(clip.windows[-1].end for clip in own)
+        rows.append((label, str(len(own)), str(len({c.group for c in own})), clock(seconds)))
+    print(table(rows, "<>>>"), end="\n\n")
+    print(f"Wrote {printable(args.out)} ({len(content) / 1000:.0f} kB): {', '.join(info.plugins)}.")
+    for name in recipe.plugins.keys() - info.plugins.keys():
+        print(f"Left out {name}: it needs true stereo audio for every label.")
+    if info.accuracy:
+        doubt = " That is optimistic." if info.accuracy.optimistic else ""
+        print(f"Accuracy: about {info.accuracy.value:.0%}, {info.accuracy.method}.{doubt}")
+    print(f"Try it: edged classify FILE --model {shlex.quote(printable(args.out))}")
+    return 0

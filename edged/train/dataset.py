@@ -1,0 +1,92 @@
+"""Read DATA, in any of its forms, as a list of labelled files."""
+
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from edged.errors import EdgedError, UsageError
+from edged.labels import clean_label
+from edged.train.manifest import Entry, read_manifest
+
+log = logging.getLogger(__name__)
+
+MANIFESTS = ("manifest.csv", "meta.csv", "meta.txt")
+_SUFFIXES = re.compile(
+    r"\.(3gp|aac|ac3|aif[cf]?|amr|ape|au|bwf|caf|flac|m4[ab]|mk[av]|mov|mp[234]|og[ag]|opus|rf64"
+    r"|w64|wave?|webm|wma|wv)",
+    re.IGNORECASE,
+)
+_HOUSEKEEPING = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
+def read_data(data: str | Path) -> list[Entry]:
+    """The entries of a manifest, of a folder that holds one, or of a folder of labelled audio."""
+    path = Path(data)
+    if not path.exists():
+        raise EdgedError(f"{path}: no such folder or manifest. Check the path.")
+    if is_audio(path) and path.is_file():
+        raise UsageError(f"{path}: DATA is a folder or a manifest, not one audio file.")
+    if not path.is_dir():
+        return read_manifest(path)
+    for name in MANIFESTS:
+        if (path / name).is_file():
+            return read_manifest(path / name)
+    entries = _by_folder(path) or _by_name(path)
+    if not entries:
+        raise EdgedError(
+            f"{path}: found no labelled audio. Put the recordings in a sub-folder per label, or "
+            "list them in manifest.csv with the columns path and label."
+        )
+    return entries
+
+
+def is_audio(path: Path) -> bool:
+    return bool(_SUFFIXES.fullmatch(path.suffix))
+
+
+def _children(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(_HOUSEKEEPING))
+
+
+def _files(folder: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Links are followed, but not round in a circle."""
+    if (real := folder.resolve()) not in seen:
+        for child in _children(folder):
+            yield from _files(child, seen | {real}) if child.is_dir() else [child]
+
+
+def _by_folder(root: Path) -> list[Entry]:
+    entries, passed = [], []
+    for child in _children(root):
+        if not child.is_dir():
+            passed.append(child)
+            continue
+        for path in _files(child, frozenset([root.resolve()])):
+            if is_audio(path):
+                entries.append(Entry(path, _label(child.name, child)))
+            else:
+                passed.append(path)
+    if entries and passed:
+        log.info(
+            "Passed over %d files that are not audio in a label's folder, such as %s.",
+            len(passed),
+            max(passed, key=is_audio),
+        )
+    return entries
+
+
+def _by_name(root: Path) -> list[Entry]:
+    """The layout of DCASE 2013: one folder, in which bus01.wav is labelled bus."""
+    paths = [path for path in _children(root) if is_audio(path)]
+    names = [re.fullmatch(r"(\D+?)[ _-]*\d+", path.stem) for path in paths]
+    if not all(names):
+        return []
+    return [Entry(p, _label(name[1], p)) for p, name in zip(paths, names, strict=True) if name]
+
+
+def _label(text: str, source: Path) -> str:
+    try:
+        return clean_label(text)
+    except UsageError as error:
+        raise UsageError(f"{source}: {error}") from error

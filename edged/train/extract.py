@@ -1,0 +1,117 @@
+"""Stream labelled files through the daemon's pipeline, in parallel."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edged.audio import open_audio
+from edged.dsp.arithmetic import Array
+from edged.dsp.frontend import Numerics
+from edged.dsp.probe import ZERO_DBFS
+from edged.errors import EdgedError
+from edged.pipeline import Pipeline
+from edged.plugin import Plugin
+from edged.recording import windows_of
+from edged.train.cache import Cache, Features
+from edged.train.examples import Clip
+from edged.train.manifest import Entry
+from edged.train.progress import progress
+
+_PARALLEL_BYTES = 16 << 20
+"""Less audio than this is done before workers have started."""
+_DIGEST_STRIDE = 17
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording(Clip):
+    """A clip from a file. `format` gives its codec, rate and channels in words."""
+
+    entry: Entry
+    format: str
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """The settings of a pipeline, and the work of running it on files."""
+
+    plugins: Mapping[str, Plugin]
+    window_seconds: int = 10
+    keep_frames: bool = False
+    numerics: Numerics = "float32"
+
+    def features(self, path: Path, start: float = 0.0, end: float | None = None) -> Features:
+        digest = hashlib.sha256()
+
+        def hashed(blocks: Iterator[Array]) -> Iterator[Array]:
+            for block in blocks:
+                digest.update(block[::_DIGEST_STRIDE].tobytes())
+                yield block
+
+        with open_audio(path, start=start, end=end) as audio:
+            pipeline = Pipeline(
+                self.plugins,
+                audio.rate,
+                audio.channels,
+                numerics=self.numerics,
+                window_seconds=self.window_seconds,
+                keep_frames=self.keep_frames,
+            )
+            windows = list(windows_of(replace(audio, blocks=hashed(audio.blocks)), pipeline))
+        channels = "mono" if audio.channels == 1 else f"{audio.channels} channels"
+        kind = f"{audio.codec}, {audio.rate} Hz, {channels}"
+        return Features(digest.hexdigest()[:16], kind, windows)
+
+    def clips(
+        self, entries: Sequence[Entry], *, cache: bool = True
+    ) -> tuple[list[Recording], list[str]]:
+        """The clips in the order of `entries`, and a message for each entry that gave none."""
+        from joblib import Parallel, delayed
+
+        settings = self.window_seconds, self.keep_frames, self.numerics
+        store = Cache.open(self.plugins, *settings) if cache else None
+        by_file: dict[Path, list[Entry]] = {}
+        for entry in entries:
+            by_file.setdefault(entry.path, []).append(entry)
+        size = sum(path.stat().st_size for path in by_file if os.path.isfile(path))  # noqa: PTH113
+        workers = Parallel(-1 if size > _PARALLEL_BYTES else 1, return_as="generator")
+        jobs = workers(delayed(self._file)(parts, store) for parts in by_file.values())
+        found: dict[Entry, Features | str] = {}
+        done = progress(jobs, "Reading audio", "file", len(by_file))
+        for results, parts in zip(done, by_file.values(), strict=True):
+            found.update(zip(parts, results, strict=True))
+        if store:
+            store.trim()
+        clips = [_clip(e, result) for e in entries if isinstance(result := found[e], Features)]
+        return clips, list(dict.fromkeys(r for r in found.values() if isinstance(r, str)))
+
+    def _file(self, parts: Sequence[Entry], cache: Cache | None) -> list[Features | str]:
+        """The features of each part of one file, or why it has none."""
+        content = ""
+        if cache and os.path.isfile(parts[0].path):  # noqa: PTH113
+            with suppress(OSError), parts[0].path.open("rb") as file:
+                content = hashlib.file_digest(file, "sha256").hexdigest()
+        return [self._part(entry, cache if content else None, content) for entry in parts]
+
+    def _part(self, entry: Entry, cache: Cache | None, content: str) -> Features | str:
+        key = f"{content} {entry.start} {entry.end}"
+        if cache and (features := cache.get(key)):
+            return features
+        try:
+            features = self.features(entry.path, entry.start, entry.end)
+        except EdgedError as error:
+            return f"{entry}{str(error).removeprefix(str(entry.path))}"
+        if all(window.signal.level_dbfs <= ZERO_DBFS + 1 for window in features.windows):
+            return f"{entry}: it holds only zeros. Check the recorder's input."
+        if cache and not any(window.errors for window in features.windows):
+            cache.put(key, features)
+        return features
+
+
+def _clip(entry: Entry, features: Features) -> Recording:
+    group = entry.group or str(entry.path)
+    return Recording(
+        entry.label, group, features.windows, features.digest, entry=entry, format=features.format
+    )
