@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from edged.dsp.filterbank import mel_edges, triangles
+from edged.dsp.smoothing import smoother
 from edged.dsp.specs import WindowName, framer
 from edged.plugin import (
     Arithmetic,
@@ -32,25 +33,6 @@ def smooth_in_frequency(bins: int) -> Array:
     return matrix
 
 
-def smooth_in_time(alpha: float, ops: Arithmetic) -> Stage:
-    """Eq. 3 on powers shaped (frames, bins), starting from the first frame."""
-    previous: Array | None = None
-
-    def run(power: Array) -> Array:
-        nonlocal previous
-        if not len(power):
-            return power
-        smoothed = ops.scale(power, 1 - alpha)
-        last = power[0] if previous is None else previous
-        for row in smoothed:
-            row += ops.scale(last, alpha)
-            last = row
-        previous = last.copy()
-        return smoothed
-
-    return run
-
-
 def track_minimum(beta: float, gamma: float, ops: Arithmetic) -> Stage:
     """Eq. 4 on smoothed powers shaped (frames, bins), starting at X = P.
 
@@ -67,7 +49,8 @@ def track_minimum(beta: float, gamma: float, ops: Arithmetic) -> Stage:
         rises = ops.scale(power - ops.scale(before, beta), (1 - gamma) / (1 - beta))
         floors = power.copy()
         for row, rise in zip(floors, rises, strict=True):
-            np.add(ops.scale(floor, gamma), rise, out=row, where=floor < row)
+            rise += ops.scale(floor, gamma)
+            np.putmask(row, floor < row, rise)
             floor = row
         state = floor.copy(), power[-1].copy()
         return floors
@@ -124,7 +107,7 @@ class Mspc(Plugin, frozen=True):
         else:
             weights = smooth_in_frequency(len(frequencies))
         pool, project = framer(self.pool, self.pool), ops.projection(weights / self.pool)
-        smooth, track = smooth_in_time(self.alpha, ops), track_minimum(self.beta, self.gamma, ops)
+        smooth, track = smoother(self.alpha, ops), track_minimum(self.beta, self.gamma, ops)
         reference = ops.constant(self.input().textbook_db(rate))
 
         def run(power: Array) -> Array:
