@@ -2,12 +2,13 @@
 
 import argparse
 import difflib
+import json
 import os
 import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
 from msgspec.structs import fields, replace
@@ -28,6 +29,11 @@ FLAGS = {
     "state_dir": "state_dir",
     "input": "input.source",
     "broker": "mqtt.url",
+}
+_TYPE_HINTS = {
+    "array": ' Write a list as ["a", "b"], or as [1, 2].',
+    "bool": " Write true or false, without quotes.",
+    "str": " Write text in quotes.",
 }
 
 
@@ -117,7 +123,7 @@ def _load(args: argparse.Namespace) -> tuple[Config, dict[str, _Setting]]:
                 settings.pop(key, None)
             else:
                 settings[key] = setting._replace(value=_checked(key, setting))
-        except (msgspec.DecodeError, UsageError) as error:
+        except UsageError as error:
             problems.append(f"{setting.where}: {error}")
     values = {key: setting.value for key, setting in settings.items() if "." not in key}
     for name in TABLES:
@@ -181,7 +187,10 @@ def _from_flags(args: argparse.Namespace) -> Iterator[tuple[str, _Setting]]:
 def _checked(key: str, setting: _Setting) -> Any:
     if key not in KEYS:
         raise UsageError(_why_unknown(key, setting))
-    value = _converted(setting, KEYS[key])
+    try:
+        value = _converted(setting, KEYS[key])
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{error}.{_type_hint(KEYS[key], str(error))}") from error
     if isinstance(value, str) and "\0" in value:
         raise UsageError("it holds a NUL character. Remove it.")
     if key == "name" and not re.fullmatch(r"\w([\w .-]{0,62}\w)?", value):
@@ -207,6 +216,12 @@ def _converted(setting: _Setting, kind: Any) -> Any:
     if value.startswith("["):
         return msgspec.json.decode(value, type=kind)
     return msgspec.convert([part.strip() for part in value.split(",")], kind, strict=False)
+
+
+def _type_hint(kind: Any, error: str) -> str:
+    if get_origin(kind) is Literal:
+        return f" Use {' or '.join(sorted(map(json.dumps, get_args(kind))))}."
+    return next((hint for word, hint in _TYPE_HINTS.items() if f"Expected `{word}" in error), "")
 
 
 def _why_unknown(key: str, setting: _Setting) -> str:

@@ -117,7 +117,7 @@ class Daemon:
         self._publish(heard)
         if chunk.gap:
             self._teacher.gap()
-        return self._teacher.feed(chunk.pcm, chunk.rate)
+        return self._teacher.feed(chunk.pcm, chunk.rate, chunk.ended)
 
     def _publish(self, heard: list[Heard]) -> None:
         for at, window, verdict in heard:
@@ -190,6 +190,7 @@ class Daemon:
             if (config.name, config.mqtt) != (old.name, old.mqtt):
                 self._connect()
             self._configure()
+            log.info("reloaded.")
         self._notifier.send("READY=1")
 
     def _connect(self) -> None:
@@ -250,9 +251,10 @@ class Daemon:
             part.close()
 
     def _health_payload(self) -> dict[str, Any]:
+        source, delivery = self._config.input.name, self._reporter.delivery()
         return {
             "time": self._clock.iso(self._clock.now()),
-            **self._health.payload(self._config.input.name, self._reporter.delivery()),
+            **self._health.payload(source, delivery, self._page.problem),
             "model": self._listener.setup.model.name,
             "teaching": self._teacher.status(),
         }

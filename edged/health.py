@@ -66,7 +66,8 @@ class Health:
         plugins = self._plugins, list(self._plugin_errors)
         return self._input, plugins, self._problems, self._is_dropping(), broker
 
-    def payload(self, source: str, delivery: Delivery | None) -> dict[str, Any]:
+    def payload(self, source: str, delivery: Delivery | None, page: str | None) -> dict[str, Any]:
+        """`page` is why the live page is off, if it should be on."""
         problems = [
             self._input["reason"],
             *(f'the plugin "{name}" failed: {why}' for name, why in self._plugin_errors.items()),
@@ -74,6 +75,7 @@ class Health:
             *self._problems.values(),
             delivery and delivery.reason,
             delivery and delivery.outbox_problem,
+            page,
         ]
         return {
             "ok": not any(problems),
