@@ -81,6 +81,13 @@ pip_install() {
         fail "pip failed, as shown above. Check the network and the free disk space, and run this again."
 }
 
+# Print the path of a copy to build from. A build in the clone would leave files there.
+copy_source() {
+    mkdir -p "$scratch/source"
+    cp -r "$root"/{pyproject.toml,README.md,LICENSE,edged,plugins,models} "$scratch/source"
+    echo "$scratch/source"
+}
+
 # use_checkout EXTRAS: install the checkout into .venv, unless that is done, and put it on PATH.
 use_checkout() {
     local venv=$root/.venv stamp=$root/.venv/edged-$1.stamp wanted

@@ -23,6 +23,14 @@ def analyze(*arguments):
     return subprocess.run(["systemd-analyze", *arguments], capture_output=True, text=True)
 
 
+def allowed_system_calls(unit):
+    names = set(keys(unit)["SystemCallFilter"])
+    while groups := {name for name in names if name.startswith("@")}:
+        lines = analyze("syscall-filter", *groups).stdout.splitlines()
+        names = (names | {line.strip() for line in lines}) - groups
+    return names
+
+
 @both
 def test_systemd_accepts_the_unit_and_would_catch_a_misspelt_key(unit, tmp_path):
     result = analyze("verify", "--recursive-errors=yes", unit)
