@@ -124,7 +124,7 @@ def _span(
         container.seek(round((origin + start - 1) * av.time_base))
         if frame := next(frames, None):
             frames = itertools.chain([frame], frames)
-            position = round((frame.time - origin) * rate)
+            position = round(((frame.time or 0) - origin) * rate)
     may_hold_nan = stream.codec_context.name.startswith(("pcm_f", "wavpack"))
     for block in _blocks(frames, round(rate * block_seconds)):
         wanted = block[max(first - position, 0) : int(min(last - position, len(block)))]

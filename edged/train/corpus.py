@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edged.errors import EdgedError
 from edged.recipes import Recipe
-from edged.train import classifiers
+from edged.train import classifiers, taught
 from edged.train.dataset import read_data
 from edged.train.extract import Extractor, Recording
 from edged.train.manifest import Entry
@@ -26,28 +26,41 @@ class Corpus:
     skipped: list[str]
     warnings: list[str]
 
+    def log(self) -> None:
+        for message in [f"Skipped {text}" for text in _shortened(self.skipped)] + self.warnings:
+            log.warning("%s", message)
+
 
 def extractor_for(recipe: Recipe) -> Extractor:
     per_frame = classifiers.create(recipe.classifier).per_frame
     return Extractor(recipe.plugins, recipe.window_seconds, per_frame)
 
 
+def load_training(data: str | Path, recipe: Recipe, *, cache: bool = True) -> tuple[Corpus, Recipe]:
+    """DATA for `recipe`. Taught examples hold no audio, so they narrow it to their own plugins."""
+    if not taught.is_store(Path(data)):
+        return load_corpus(data, extractor_for(recipe), cache=cache), recipe
+    clips, recipe = taught.load(Path(data), recipe)
+    examples = [
+        Recording(**vars(clip), entry=Entry(Path(clip.group), clip.label, clip.group), format="")
+        for clip in clips
+    ]
+    return Corpus(examples, [], []), recipe
+
+
 def load_corpus(
     data: str | Path | Sequence[Entry], extractor: Extractor, *, cache: bool = True
 ) -> Corpus:
-    """Extract DATA, or entries of your own, and log whatever is wrong with it."""
+    """Extract DATA, or entries of your own."""
     entries = read_data(data) if isinstance(data, str | Path) else data
     clips, skipped = extractor.clips(entries, cache=cache)
-    for message in _shortened(skipped):
-        log.warning("Skipped %s", message)
     if lost := sorted({entry.label for entry in entries} - {clip.label for clip in clips}):
+        Corpus(clips, skipped, []).log()
         raise EdgedError(
             f'no audio of the label "{lost[0]}" could be used. Mend its files, or leave it out.'
         )
     copies = _copies(clips)
     warnings = [*_shortened([_describe(same) for same in copies]), *_telling_formats(clips)]
-    for message in warnings:
-        log.warning("%s", message)
     return Corpus(_join_groups(clips, copies), skipped, warnings)
 
 
@@ -76,19 +89,20 @@ def _describe(same: Sequence[Recording]) -> str:
 
 def _join_groups(clips: Sequence[Recording], copies: list[list[Recording]]) -> list[Recording]:
     """Groups that share audio become one, named so that it does not matter where DATA lies."""
-    numbers = {group: n for n, group in enumerate(dict.fromkeys(clip.group for clip in clips))}
+    joined: dict[str, str] = {}
+
+    def root(group: str) -> str:
+        while group in joined:
+            group = joined[group]
+        return group
+
     for same in copies:
-        joined = {numbers[clip.group] for clip in same}
-        numbers = {group: min(joined) if n in joined else n for group, n in numbers.items()}
-    names = [clip.entry.group or f"file {n}" for n, clip in enumerate(_first_of_groups(clips))]
-    return [replace(clip, group=names[numbers[clip.group]]) for clip in clips]
-
-
-def _first_of_groups(clips: Sequence[Recording]) -> list[Recording]:
-    first: dict[str, Recording] = {}
+        first, *others = dict.fromkeys(root(clip.group) for clip in same)
+        joined.update(dict.fromkeys(others, first))
+    names: dict[str, str] = {}
     for clip in clips:
-        first.setdefault(clip.group, clip)
-    return list(first.values())
+        names.setdefault(root(clip.group), clip.entry.group or f"file {len(names)}")
+    return [replace(clip, group=names[root(clip.group)]) for clip in clips]
 
 
 def _telling_formats(clips: Sequence[Recording]) -> list[str]:

@@ -15,6 +15,7 @@ from edged.errors import EdgedError
 from edged.pipeline import Pipeline
 from edged.plugin import Plugin
 from edged.recording import windows_of
+from edged.text import printable
 from edged.train.cache import Cache, Features
 from edged.train.examples import Clip
 from edged.train.manifest import Entry
@@ -102,7 +103,7 @@ class Extractor:
         try:
             features = self.features(entry.path, entry.start, entry.end)
         except EdgedError as error:
-            return f"{entry}{str(error).removeprefix(str(entry.path))}"
+            return f"{entry}{printable(str(error).removeprefix(str(entry.path)))}"
         if all(window.signal.level_dbfs <= ZERO_DBFS + 1 for window in features.windows):
             return f"{entry}: it holds only zeros. Check the recorder's input."
         if cache and not any(window.errors for window in features.windows):

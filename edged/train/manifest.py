@@ -11,6 +11,7 @@ from pathlib import Path
 
 from edged.errors import EdgedError
 from edged.labels import clean_label
+from edged.text import printable
 
 MAX_BYTES = 256 << 20
 _COLUMNS = {
@@ -37,17 +38,19 @@ class Entry:
     end: float | None = None
 
     def __str__(self) -> str:
-        if not self.start and self.end is None:
-            return str(self.path)
-        return f"{self.path} from {self.start:g} s" + (f" to {self.end:g} s" if self.end else "")
+        start = f" from {self.start:g} s" if self.start or self.end else ""
+        return printable(self.path) + start + (f" to {self.end:g} s" if self.end else "")
 
 
 def read_manifest(path: Path) -> list[Entry]:
-    """Paths are relative to the manifest's folder."""
+    """Paths are relative to the manifest's folder, or for a DCASE fold's list to its data set."""
+    folder = path.parent
+    if path.absolute().parent.name == "evaluation_setup":
+        folder = Path(os.path.normpath(folder / ".."))
     entries: dict[int, Entry] = {}
     for line, row in _rows(path):
         try:
-            entries[line] = _entry(path.parent, row)
+            entries[line] = _entry(folder, row)
         except EdgedError as error:
             raise type(error)(f"{path}, line {line}: {error}") from error
     if not entries:
@@ -84,9 +87,12 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
             raise EdgedError(
                 f"{path}, line {reader.line_num}: {error}. Check its quotes."
             ) from None
-    rows = list(enumerate((line.split("\t") for line in text.split("\n")), 1))
-    if len(rows[0][1]) > 1 and Path(rows[0][1][0]).suffix:  # TUT's meta.txt has no header
-        return _by_column(rows, {"path": 0, "label": 1, "group": 2}, 4, path)
+    lines = [line.split("\t") for line in text.split("\n")]
+    if len(lines[0]) > 1 and Path(lines[0][0]).suffix:  # TUT's meta.txt has no header
+        for cells in lines:
+            if len(cells) == 2 and (name := _TUT_NAME.fullmatch(Path(cells[0]).stem)):
+                cells.append(name[1])
+        return _by_column(list(enumerate(lines, 1)), {"path": 0, "label": 1, "group": 2}, 4, path)
     raise EdgedError(
         f"{path}: found no header row with the columns path and label. A manifest starts like "
         "this: path,label,group"
@@ -134,8 +140,7 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
     start, end = (_seconds(row[key]) if row.get(key) else None for key in ("start", "end"))
     if end is not None and end <= (start or 0):
         raise EdgedError(f"its end, {end:g} s, is not after its start, {start or 0:g} s.")
-    tut_name = _TUT_NAME.fullmatch(path.stem)
-    group = row.get("group") or (tut_name[1] if tut_name else None)
+    group = row.get("group") or None
     fold = re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", row.get("fold", ""))
     return Entry(path, clean_label(row["label"]), group, fold or None, start or 0.0, end)
 

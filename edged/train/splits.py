@@ -84,7 +84,7 @@ def _given(clips: Sequence[Recording]) -> Plan:
     for name in names:
         test = [clip for clip in clips if clip.entry.fold == name]
         groups = {clip.group for clip in test if clip.entry.group}
-        digests = {clip.digest for clip in test}
+        digests = {clip.digest for clip in test if clip.digest}
         rest = [clip for clip in clips if clip.entry.fold != name]
         train = [clip for clip in rest if clip.group not in groups and clip.digest not in digests]
         if len(train) < len(rest):

@@ -1,17 +1,21 @@
 """`edged-train evaluate`."""
 
 import argparse
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edged.cli.options import add_features, add_numerics
 from edged.cli.output import check_output
+from edged.errors import UsageError
 from edged.files import write_atomically
 from edged.text import printable, table
 from edged.train.cli.options import RECIPE_HELP, add_data, require_train
 
 if TYPE_CHECKING:
     from edged.train.metrics import Summary
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,17 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_train()
-    from dataclasses import replace
-
     import msgspec
 
     from edged.model import Model
     from edged.recipes import load_recipe
-    from edged.train.corpus import extractor_for, load_corpus
+    from edged.train.corpus import load_corpus, load_training
     from edged.train.evaluation import cross_validate, score_model
     from edged.train.extract import Extractor
     from edged.train.metrics import summarise
 
+    if args.numerics == "fixed" and not args.model:
+        raise UsageError("--numerics fixed needs --model: training is always in float32.")
     if args.report:
         check_output(args.report, ".html", ".htm")
     if args.model:
@@ -47,21 +51,24 @@ def run(args: argparse.Namespace) -> int:
         plugins, info = model.select(args.features), model.info
         extractor = Extractor(plugins, info.window_seconds, info.per_frame, args.numerics)
         corpus = load_corpus(args.data, extractor, cache=args.cache)
+        corpus.log()
         evaluation = score_model(model, corpus.clips)
     else:
         recipe = load_recipe(args.recipe or "default").with_features(args.features)
-        extractor = replace(extractor_for(recipe), numerics=args.numerics)
-        corpus = load_corpus(args.data, extractor, cache=args.cache)
+        corpus, recipe = load_training(args.data, recipe, cache=args.cache)
+        corpus.log()
         evaluation = cross_validate(corpus.clips, recipe, seed=args.seed)
     summary = summarise(evaluation, corpus.warnings, corpus.skipped)
     if args.json:
         print(msgspec.json.encode(summary).decode())
+        for message in (*evaluation.doubts, *evaluation.notes):
+            log.warning("%s", message)
     else:
         print(_describe(summary), *evaluation.doubts, *evaluation.notes, sep="\n")
     if args.report:
         from edged.train.report import render
 
-        page = render(printable(args.data), evaluation, summary, extractor)
+        page = render(printable(args.data), evaluation, summary)
         write_atomically(args.report, page.encode())
     return 0
 

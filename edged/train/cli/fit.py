@@ -1,7 +1,6 @@
 """`edged-train fit`."""
 
 import argparse
-import logging
 import shlex
 from pathlib import Path
 
@@ -10,8 +9,6 @@ from edged.cli.output import check_output
 from edged.files import write_atomically
 from edged.text import clock, printable, table
 from edged.train.cli.options import RECIPE_HELP, add_data, require_train
-
-log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,12 +26,14 @@ def run(args: argparse.Namespace) -> int:
     require_train()
     from edged.model import Model
     from edged.recipes import load_recipe
-    from edged.train.corpus import extractor_for, load_corpus
+    from edged.train.corpus import load_training
     from edged.train.fit import fit
 
     recipe = load_recipe(args.recipe).with_features(args.features)
     check_output(args.out, ".onnx")
-    clips = load_corpus(args.data, extractor_for(recipe), cache=args.cache).clips
+    corpus, recipe = load_training(args.data, recipe, cache=args.cache)
+    corpus.log()
+    clips = corpus.clips
     content = fit(clips, recipe, seed=args.seed)
     info = Model(content, args.out.stem).info
     write_atomically(args.out, content)
