@@ -60,10 +60,10 @@ def subscribe(port: int, topic: str) -> Iterator[queue.SimpleQueue[Event]]:
     events: queue.SimpleQueue[Event] = queue.SimpleQueue()
     subscribed = threading.Event()
     client = Client(CallbackAPIVersion.VERSION2)
-    client.on_connect = lambda *_: client.subscribe(topic, qos=1)
     client.on_subscribe = lambda *_: subscribed.set()
     client.on_message = lambda _, __, message: events.put(msgspec.json.decode(message.payload))
     client.connect(HOST, port)
+    client.subscribe(topic, qos=1)
     client.loop_start()
     try:
         if not subscribed.wait(TIMEOUT_SECONDS):
