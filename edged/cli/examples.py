@@ -7,7 +7,7 @@ from typing import Any
 
 from edged import control
 from edged.cli.teach import follow
-from edged.config import add_config_flags, load_config
+from edged.config import add_config_flags, find_state_dir
 from edged.errors import UsageError
 
 ACTIONS = {
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    state_dir = load_config(args).state_dir
+    state_dir = find_state_dir(args)
     keys = ["label" if args.example is None else "example", "to"]
     keys = keys[: {"rename": 2, "forget": 1}.get(args.action, 0)]
     values = [value for value in (args.example, args.label, args.new) if value is not None]

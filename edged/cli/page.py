@@ -4,7 +4,7 @@ import argparse
 import logging
 
 from edged import control
-from edged.config import add_config_flags, load_config
+from edged.config import add_config_flags, find_state_dir
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    page = control.request(load_config(args).state_dir, "page", {"network": args.network})
+    page = control.request(find_state_dir(args), "page", {"network": args.network})
     print("\n".join(page["urls"]))
     if not page["network"]:
         log.info("Only this machine can open it. For a phone, run: edged page --network")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edged import control
-from edged.config import add_config_flags, load_config
+from edged.config import add_config_flags, find_state_dir
 from edged.errors import EdgedError
 from edged.labels import clean_label
 from edged.teach.commands import DEFAULT_SECONDS, MAX_SECONDS, MIN_SECONDS, parse
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    state_dir, label = load_config(args).state_dir, clean_label(args.label)
+    state_dir, label = find_state_dir(args), clean_label(args.label)
     if args.last:
         return follow(state_dir, "correct", {"label": label})
     try:

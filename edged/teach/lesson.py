@@ -1,6 +1,7 @@
 """Turn a span of live audio into an example's features."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Mapping
 
@@ -37,6 +38,7 @@ class Lesson:
         self._pipeline: Pipeline | None = None
         self._windows: list[Window] = []
         self._samples, self._rate = 0, 1
+        self._began = time.monotonic()
 
     @property
     def heard(self) -> float:
@@ -52,10 +54,12 @@ class Lesson:
         rows = self.seconds // STEP_SECONDS
         return rows * (row + _BYTES_PER_ROW) + len(self._plugins) * _BYTES_PER_PLUGIN
 
-    def feed(self, pcm: Array, rate: int) -> None:
-        if self.over:
+    def feed(self, pcm: Array, rate: int, ended: float = math.inf) -> None:
+        """`pcm` ended at that monotonic time. What it holds from before the lesson is left out."""
+        if self.over or ended <= self._began:
             return
         if self._pipeline is None:
+            pcm = pcm[int(max(len(pcm) - (ended - self._began) * rate, 0)) :]
             self._rate = rate
             self._pipeline = Pipeline(
                 self._plugins,

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import threading
 import unicodedata
 from collections import deque
@@ -81,13 +82,13 @@ class Teacher:
                     return model, [name for name in features or () if name in model.plugins] or None
             return configured, features
 
-    def feed(self, pcm: Array, rate: int) -> None:
-        """Take live PCM, shaped (samples, channels), which must not change later."""
+    def feed(self, pcm: Array, rate: int, ended: float = math.inf) -> None:
+        """Take live PCM, shaped (samples, channels), that `ended` at this monotonic time."""
         with self._lock:
             self._recent.add(pcm, rate)
             if lesson := self._lesson:
                 try:
-                    lesson.feed(pcm, rate)
+                    lesson.feed(pcm, rate, ended)
                 except EdgedError as error:
                     lesson.fault = str(error)
                 if lesson.over:

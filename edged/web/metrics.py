@@ -28,7 +28,7 @@ def render(status: Mapping[str, Any], taught: Mapping[str, Any]) -> str:
         ("backlog_events", "Events that wait for the broker.", health["backlog"]),
         ("dropped_events_total", "Events that the outbox dropped.", health["dropped_events"]),
         ("cpu_percent", "Recent CPU use, in percent of one core.", health["cpu_percent"]),
-        ("memory_bytes", "The memory in use.", memory and round(memory * 2**20)),
+        ("memory_bytes", "The memory in use.", memory and round(memory * 1e6)),
         ("uptime_seconds", "The time since the daemon started.", health["uptime_seconds"]),
         ("taught_seconds", "How much was taught of each label.", _by("label", seconds)),
     ]

@@ -128,16 +128,16 @@ function showTimeline({ seconds, runs, totals }) {
 }
 
 function showHealth({ health }) {
-  const { input } = health;
+  const { input, broker } = health;
   draw("problems", health.problems, (problems) => problems.map((text) => el("p", "note", sentence(text))));
   const facts = {
     Input: input.state === "ok" && input.rate ? `${input.rate / 1000} kHz, ${input.layout ?? "starting"}` : input.state,
     Model: health.model,
     Plugins: health.plugins.join(", ") || "none",
-    Broker: health.broker ?? "none set",
-    "Events waiting": health.backlog ?? 0,
+    Broker: broker ? `${broker.connected ? "Connected to" : "Waiting for"} ${broker.url}` : "none set",
+    "Events waiting": health.backlog,
     "Audio dropped": duration(health.dropped_seconds),
-    "CPU and memory": `${health.cpu_percent ?? "–"}%, ${Math.round(health.memory_mb)} MB`,
+    "CPU and memory": `${health.cpu_percent.toFixed(1)}%, ${Math.round(health.memory_mb)} MB`,
     "Running for": duration(health.uptime_seconds),
   };
   draw("health", facts, () => Object.entries(facts).map(

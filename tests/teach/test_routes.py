@@ -1,0 +1,92 @@
+"""Teaching a real daemon, with the real trainer, by command line and by MQTT."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from edged.cli import main
+from tests.rigs.broker import wait_until
+from tests.rigs.lessons import give_lesson, play_until, play_until_named
+
+
+def teaching(status):
+    return status["health"]["teaching"]
+
+
+def start_teach(running, *words):
+    command = [sys.executable, "-m", "edged", "teach", *words, "--state-dir", running.state_dir]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def test_by_command_line(daemon, capsys):
+    running = daemon("--features", "mfcc", model=None)
+
+    def examples(*words):
+        return main(
+            ["examples", *words, "--state-dir", str(running.state_dir)]
+        ), capsys.readouterr()
+
+    for scene, label in [("rain", "shower"), ("machine", "washing up")]:
+        words = label, "--seconds", "20"
+        client = give_lesson(running, scene, lambda words=words: start_teach(running, *words))
+        output = client.communicate(timeout=170)[0]
+        assert client.returncode == 0, output
+        assert f'Kept 20 s of "{label}"' in output
+    assert "Now using taught-1" in output
+    assert "Estimated accuracy" in output
+    status = play_until_named(running, "machine", "washing up")
+    assert (status["state"]["model"], status["health"]["plugins"]) == ("taught-1", ["mfcc"])
+    assert "washing up: 20 s\n  example 2" in examples()[1].out
+    assert len(json.loads(examples("--json")[1].out)["labels"]) == 2
+    assert examples("forget", "showr")[0] == examples("rename", "shower")[0] == 2
+    assert '"shower", "washing up"' in examples("undo")[1].out
+    play_until(running, "rain", lambda status: status["state"]["model"] == "starter")
+
+    client = start_teach(running, "never", "--seconds", "600")
+    assert "Listening" in client.stdout.readline()
+    client.send_signal(signal.SIGINT)
+    assert "Cancelled" in client.communicate(timeout=60)[0]
+    assert teaching(running.status())["labels"] == ["shower", "washing up"]
+
+
+def test_by_mqtt_and_across_a_kill_during_training(daemon, broker, subscriber):
+    config = f'name = "hall"\n[mqtt]\nurl = "{broker.url}"\nremote_control = true\n'
+    subscriber.publish("edged/hall/command/teach", {"label": "stale", "seconds": 2}, retain=True)
+    running = daemon(config=config, model=None)
+    subscriber.wait_for("status", "online")
+    subscriber.wait_for("teaching")
+
+    def command(label):
+        subscriber.publish("edged/hall/command/teach", {"label": label, "seconds": 20})
+
+    give_lesson(running, "rain", lambda: command("shower"))
+    give_lesson(running, "birds", lambda: command("garden"))
+    running.stop(signal.SIGKILL)
+    running = daemon(config=config, model=None, state_dir=running.state_dir)
+    status = running.wait_for(lambda status: status["health"]["model"] == "taught-1", 170)
+    assert teaching(status)["labels"] == ["garden", "shower"]
+    play_until_named(running, "birds", "garden")
+    subscriber.wait_for("scene", "garden")
+    subscriber.wait_for("teaching", lambda news: "Estimated accuracy" in news["message"])
+    kinds = ("config", "scene", "state", "event")
+    first = next(
+        message.topic
+        for message in subscriber.messages
+        if message.topic.endswith(kinds) and b"garden" in message.payload
+    )
+    assert first.startswith("homeassistant/")
+
+    subscriber.publish("edged/hall/command/undo", {})
+    wait_until(lambda: running.status()["health"]["model"] == "starter")
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "text"),
+    [(["rain"], 1, "no daemon"), (["uncertain"], 2, "reserves"), (["a", "--seconds=0"], 2, "2 to")],
+)
+def test_mistakes_get_one_message(tmp_path, capsys, words, status, text):
+    assert main(["teach", *words, "--state-dir", str(tmp_path)]) == status
+    assert text in capsys.readouterr().err

@@ -1,0 +1,91 @@
+"""The trainer's process, with scripts in its place that fail in each way."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from edged.errors import EdgedError
+from edged.model import Model
+from edged.recipes import load_recipe
+from edged.teach import training
+from edged.train import taught
+from tests.rigs.broker import wait_until
+
+
+@pytest.fixture
+def script(tmp_path_factory, monkeypatch):
+    path = tmp_path_factory.mktemp("bin") / "edged-train"
+    path.touch(0o700)
+    monkeypatch.setattr(training, "_program", lambda: str(path))
+    return lambda text: path.write_text(f"#!/bin/sh\n{text}\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("echo first >&2; echo the cause >&2; exit 1", "the cause"),
+        ("kill -9 $$", "killed by signal 9"),
+        ("sleep 100", "stopped after"),
+        ('echo junk > "$4"', "not installed: it is damaged"),
+        ("true", "No such file"),
+    ],
+)
+def test_a_failed_trainer_changes_nothing(
+    make_pupil, script, scene_model, monkeypatch, text, words
+):
+    script(text)
+    pupil = make_pupil()
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "TIMEOUT_SECONDS", 0.2 if "sleep" in text else 60)
+        pupil.teach("rain")
+        assert words in pupil.teach("birds")
+    assert pupil.model is pupil.configured
+    assert not list(pupil.state_dir.glob("taught/*.onnx"))
+    script(f'cp "{scene_model}" "$4"')
+    pupil("train"), pupil.settle()
+    assert pupil.model.name == "taught-1"
+
+
+def test_the_trainer_yields_and_gives_way_to_newer_examples(
+    make_pupil, script, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("EDGED_MQTT__PASSWORD", "secret")
+    pids = tmp_path / "pids"
+    pids.touch()
+    script(f'echo $$ >> "{pids}"; sleep 100')
+    pupil = make_pupil()
+    pupil.teach("rain")
+    pupil("teach", label="birds", seconds=20), pupil.hear("birds", 20)
+    first = Path("/proc", wait_until(pids.read_text).strip())
+    ours = os.getpriority(os.PRIO_PROCESS, 0)
+    assert os.getpriority(os.PRIO_PROCESS, int(first.name)) == min(ours + 10, 19)
+    assert (first / "oom_score_adj").read_text() == "1000\n"
+    assert b"secret" not in (first / "environ").read_bytes()
+    pupil("rename", example=1, to="wet")
+    wait_until(lambda: not first.exists() and len(pids.read_text().split()) == 2)
+    pupil.teacher.close()
+    wait_until(lambda: not Path("/proc", pids.read_text().split()[1]).exists())
+
+
+def test_without_the_trainer_a_copy_of_the_store_trains_elsewhere(
+    make_pupil, tmp_path, monkeypatch
+):
+    pupil = make_pupil()
+    pupil.teach("rain"), pupil.teach("machine", 4)
+    with pytest.raises(EdgedError, match="two labels with 20 s"):
+        taught.load(tmp_path, load_recipe())
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "sklearn", None)
+        assert "edged-train fit taught --out" in pupil.teach("birds")
+    assert pupil.teacher.status()["ok"]
+    copy, out = shutil.copytree(tmp_path / "taught", tmp_path / "laptop"), tmp_path / "home.onnx"
+    command = [sys.executable, "-m", "edged.train", "fit", copy, "--out", out]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert '"machine" is left out' in done.stderr
+    assert Model.load(out).info.labels == ("birds", "rain")
+    with pytest.raises(EdgedError, match="hold no audio"):
+        taught.load(copy, load_recipe("mfcc-gmm"))
