@@ -21,6 +21,12 @@ FORMATS = (
 )
 """FFmpeg's demuxers that read only their own input. Playlists, which open others, are left out."""
 
+_FILE_OPTIONS = {
+    "protocol_whitelist": "file",
+    "format_whitelist": FORMATS,
+    "max_size": "65536",  # larger WAV packets mean fewer trips through Python
+    "max_probe_packets": "1",  # else megabytes of a 16-bit WAV are searched for another codec
+}
 _CUT_OFF = "Copy it again, or keep what is there with: ffmpeg -i FILE whole.flac"
 _SLACK_SECONDS = 0.25
 _LONGEST_OGG_PAGE = 65_307
@@ -47,7 +53,7 @@ def open_stream(
         ) as container:
             stream = _stream(container)
             size = round(stream.rate * block_seconds)
-            yield _audio(stream, _blocks(container.decode(stream), size))
+            yield _audio(stream, _blocks(_frames(container, stream, math.inf), size))
     except av.FFmpegError as error:
         raise EdgedError(f"{name}: {error.strerror}") from None
     except EdgedError as error:
@@ -62,11 +68,10 @@ def open_audio(
 
     Every `EdgedError` raised inside the `with` block gets the file's name put before it.
     """
-    options = {"protocol_whitelist": "file", "format_whitelist": FORMATS, "max_size": "262144"}
     try:
         _check_file(path)
         with av.open(
-            f"file:{path}", container_options=options, metadata_errors="replace"
+            f"file:{path}", container_options=_FILE_OPTIONS, metadata_errors="replace"
         ) as container:
             stream = _stream(container)
             yield _audio(stream, _span(container, stream, block_seconds, start, end))
@@ -88,6 +93,19 @@ def _stream(container: av.container.InputContainer) -> av.AudioStream:
 
 def _audio(stream: av.AudioStream, blocks: Iterator[Array]) -> Audio:
     return Audio(stream.rate, stream.channels, blocks, stream.codec_context.codec.canonical_name)
+
+
+def _frames(
+    container: av.container.InputContainer, stream: av.AudioStream, bad_packets: float
+) -> Iterator[av.AudioFrame]:
+    """Decode, passing over up to `bad_packets` packets that hold no valid audio."""
+    for packet in container.demux(stream):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            bad_packets -= 1
+            if bad_packets < 0:
+                raise
 
 
 def _blocks(frames: Iterator[av.AudioFrame], size: int) -> Iterator[Array]:
@@ -119,7 +137,8 @@ def _span(
     stated = _stated_seconds(container, stream)
     if stated and start >= stated:
         raise EdgedError(f"it ends at {stated:g} s, before the start time of {start:g} s.")
-    frames, position = container.decode(stream), 0
+    # Tags and padding between the frames of an MP3 arrive as bad packets.
+    frames, position = _frames(container, stream, 10 if container.format.name == "mp3" else 0), 0
     if start > 1:  # a second early, so that a lossy decoder has settled
         container.seek(round((origin + start - 1) * av.time_base))
         if frame := next(frames, None):
@@ -148,7 +167,9 @@ def _span(
 def _stated_seconds(container: av.container.InputContainer, stream: av.AudioStream) -> float:
     """The length in the file's header, or 0 where FFmpeg only estimates one."""
     kind = container.format.name.split(",")[0]
-    has_header = kind in ("flac", "mov", "wv") or (kind == "mp3" and stream.start_time)
+    if kind == "matroska" and len(container.streams) == 1:
+        return ((container.duration or 0) - (container.start_time or 0)) / av.time_base
+    has_header = kind in ("au", "flac", "mov", "wv") or (kind == "mp3" and stream.start_time)
     return float((stream.duration or 0) * (stream.time_base or 0)) if has_header else 0.0
 
 
@@ -158,7 +179,7 @@ def _check_file(path: Path) -> None:
         if stat.S_ISFIFO(path.stat().st_mode):
             return
         with path.open("rb") as file:
-            head, size = file.read(8), file.seek(0, os.SEEK_END)
+            head, size = file.read(28), file.seek(0, os.SEEK_END)
             file.seek(max(size - _LONGEST_OGG_PAGE, 0))
             tail = file.read(_LONGEST_OGG_PAGE)
     except OSError as error:
@@ -173,8 +194,10 @@ def _missing_bytes(head: bytes, tail: bytes, size: int) -> int:
     if head.startswith(b"OggS") and b"OggS\0" in tail:
         page = tail[tail.rindex(b"OggS\0") :].ljust(27, b"\xff")
         return 27 + page[26] + sum(page[27 : 27 + page[26]]) - len(page)
+    if head.startswith(b"RF64"):
+        return int.from_bytes(head[20:28], "little", signed=True) + 8 - size
     if head.startswith((b"RIFF", b"FORM")):
-        stated = int.from_bytes(head[4:], "little" if head.startswith(b"RIFF") else "big")
+        stated = int.from_bytes(head[4:8], "little" if head.startswith(b"RIFF") else "big")
         # A writer that cannot seek back, as into a pipe, leaves a size near 2 or 4 GB.
         if min(abs(stated - 2**31), abs(stated - 2**32)) > 2**24:
             return stated + 8 - size

@@ -66,7 +66,8 @@ def _arrays(recipe: Recipe, windows: Sequence[Window]) -> dict[str, Array]:
     for window in windows:
         for name, error in window.errors.items():
             raise EdgedError(f'the plugin "{name}" failed: {error}')
-    arrays, absent = {}, []
+    arrays: dict[str, Array] = {}
+    absent = []
     for name, plugin in recipe.plugins.items():
         if own := [window for window in windows if name in window.summaries]:
             arrays |= _plugin_arrays(name, plugin, own)
