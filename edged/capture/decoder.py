@@ -11,9 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-import av
-
-from edged.audio import FORMATS, Audio, decode, open_audio
+from edged.audio import FORMATS, Audio, open_audio, open_stream
 from edged.capture import wire
 from edged.errors import EdgedError
 
@@ -57,12 +55,12 @@ def _open(kind: str, source: Any) -> AbstractContextManager[Audio]:
 @contextmanager
 def _decoding(url: str, options: dict[str, str], fix: str) -> Iterator[Audio]:
     try:
-        with av.open(
-            url, container_options=_OPTIONS | options, metadata_errors="replace"
-        ) as container:
-            yield decode(container, wire.BLOCK_SECONDS)
-    except av.FFmpegError as error:  # its full text quotes the address, password and all
-        raise EdgedError(f"cannot be read ({error.strerror}). {fix}") from error
+        with open_stream(
+            url, "cannot be read", options=_OPTIONS | options, block_seconds=wire.BLOCK_SECONDS
+        ) as audio:
+            yield audio
+    except EdgedError as error:
+        raise EdgedError(f"{str(error).rstrip('.')}. {fix}") from error
 
 
 def _open_pipe(descriptor: int) -> AbstractContextManager[Audio]:
