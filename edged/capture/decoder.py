@@ -40,7 +40,8 @@ def play(sender: wire.Sender, kind: str, source: Any, paced: bool) -> None:
                 if paced:
                     due = max(due, now - _BURST_SECONDS) + seconds / (_DRIFT if live else 1)
                     time.sleep(max(due - now, 0))
-                sender.audio(block.data.cast("B"), audio.rate, audio.channels, time.monotonic())
+                pcm = block.data.cast("B")
+                sender.audio(wire.FLOAT32, pcm, audio.rate, audio.channels, time.monotonic())
             last = time.monotonic()
 
 

@@ -32,9 +32,9 @@ _STALLED = "no audio arrives from it. It has stalled or is frozen."
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    """Float32 `pcm`, shaped (samples, 1 or 2), whose audio `ended` at that monotonic time.
+    """Int16 or float32 `pcm`, shaped (samples, 1 or 2), which `ended` at that monotonic time.
 
-    With `gap` it does not follow on from the chunk before, and the rate and channels may differ.
+    With `gap` it does not follow on from the chunk before, and its format may differ.
     The first chunk has it too. `dropped_seconds` of audio were thrown away since the chunk before.
     """
 
@@ -74,7 +74,7 @@ class Source:
         self._items: deque[Chunk | Loss | End | EdgedError] = deque()
         self._bell: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._changed = threading.Condition()
-        self._closed = self._rung = False
+        self._closed = self._rung = self._zeros = False
         self._child: Child | None = None
         self._reason: str | None = None
         self._gap, self._dropped = True, 0.0
@@ -170,7 +170,7 @@ class Source:
                     raise EdgedError(_STALLED)
                 self._lose(_STALLED)
                 torn, limit = torn or limit == STALL_SECONDS, PATIENCE_SECONDS
-            elif message.kind == wire.AUDIO:
+            elif message.kind in (wire.FLOAT32, wire.INT16):
                 limit, age = STALL_SECONDS, time.monotonic() - message.ended
                 if torn:  # standard input paused somewhere in this block
                     torn, self._dropped = False, self._dropped + wire.BLOCK_SECONDS
@@ -186,7 +186,7 @@ class Source:
                 self._gap, limit = True, STALL_SECONDS
                 self._dropped += float(message.text)
             elif message.kind == wire.OPENED:
-                self.device = message.text
+                self.device, self._gap, self._zeros = message.text, True, False
             elif message.kind == wire.FAILED:
                 raise EdgedError(message.text)
             elif live:
@@ -196,8 +196,8 @@ class Source:
                 return
 
     def _deliver(self, message: Message) -> bool:
-        """Pass a block on, unless it is a live source's zeros."""
-        pcm = np.frombuffer(message.body, np.float32).reshape(-1, message.channels)
+        """Pass a block on. False if it is a live source's zeros, which count as no input."""
+        pcm = np.frombuffer(message.body, message.kind.decode()).reshape(-1, message.channels)
         picked = self.settings.channels
         if max(picked, default=0) > message.channels:
             raise EdgedError(
@@ -205,9 +205,14 @@ class Source:
                 "Change input.channels in the config."
             )
         pcm = pcm[:, [channel - 1 for channel in picked]] if picked else pcm[:, :2]
-        if self.settings.live and not (pcm[:64].any() or pcm.any()):
-            self._lose("it gives only zeros. Check that it is wired up and not muted.")
-            return False
+        after_zeros, self._zeros = self._zeros, False
+        if self.settings.live and not pcm[: message.rate // 10].any():
+            if not pcm.any():
+                self._zeros = True
+                self._lose("it gives only zeros. Check that it is wired up and not muted.")
+                return False
+            if after_zeros:  # the sound came back somewhere in this block
+                return True
         with self._changed:
             if self._waits:
                 self._changed.wait_for(lambda: len(self._items) < 2 or self._closed)

@@ -9,8 +9,8 @@ BLOCK_SECONDS = 2
 HEADER = struct.Struct("=cIIId")
 """The kind, the body's size, and for audio its rate, channels and end on the monotonic clock."""
 
-AUDIO = b"A"
-"""Interleaved float32."""
+FLOAT32, INT16 = b"f", b"h"
+"""Interleaved audio. The kind is the type code of its samples."""
 GAP = b"G"
 """Audio was lost. The body is the seconds, as text."""
 OPENED = b"O"
@@ -27,8 +27,10 @@ class Sender:
         self._pipe = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)
 
-    def audio(self, pcm: bytes | memoryview, rate: int, channels: int, ended: float) -> None:
-        self._send(HEADER.pack(AUDIO, len(pcm), rate, channels, ended), pcm)
+    def audio(
+        self, kind: bytes, pcm: bytes | memoryview, rate: int, channels: int, ended: float
+    ) -> None:
+        self._send(HEADER.pack(kind, len(pcm), rate, channels, ended), pcm)
 
     def text(self, kind: bytes, text: object = "") -> None:
         body = str(text).encode(errors="replace")
