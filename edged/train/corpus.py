@@ -111,15 +111,15 @@ def _telling_formats(clips: Sequence[Recording]) -> list[str]:
     formats = Counter(clip.format for clip in clips)
     pairs = Counter((clip.label, clip.format) for clip in clips)
     usual = {label: kind for (label, kind), n in pairs.items() if n >= 0.9 * labels[label]}
-    warnings = []
+    telling = []
     for kind in sorted(set(usual.values())):
         inside = sorted(label for label in usual if usual[label] == kind)
+        own = sum(pairs[label, kind] for label in inside)
         others = len(clips) - sum(labels[label] for label in inside)
-        strays = formats[kind] - sum(pairs[label, kind] for label in inside)
-        if others and strays <= 0.1 * others and 2 * len(inside) <= len(labels):
-            warnings.append(
-                f"The format gives the label away: {kind} is used for {', '.join(inside)} and "
-                "hardly for any other label. A model may learn the recorder, not the place. "
-                "Record every label with the same device and settings."
-            )
-    return _shortened(warnings)
+        if formats[kind] - own <= 0.1 * min(own, others) and 2 * len(inside) <= len(labels):
+            telling.append(f"{', '.join(inside)} ({kind})")
+    warning = (
+        f"The format gives the label away for {'; '.join(_shortened(telling))}. A model may learn "
+        "the recorder, not the place. Record every label with the same device and settings."
+    )
+    return [warning] if telling else []

@@ -2,27 +2,35 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
 from edged.errors import EdgedError, UsageError
 from edged.labels import clean_label
-from edged.train.manifest import Entry, read_manifest
+from edged.train.manifest import Entry, is_audio, read_manifest
 
 log = logging.getLogger(__name__)
 
 MANIFESTS = ("manifest.csv", "meta.csv", "meta.txt")
-_SUFFIXES = re.compile(
-    r"\.(3gp|aac|ac3|aif[cf]?|amr|ape|au|bwf|caf|flac|m4[ab]|mk[av]|mov|mp[234]|og[ag]|opus|rf64"
-    r"|w64|wave?|webm|wma|wv)",
-    re.IGNORECASE,
-)
 _HOUSEKEEPING = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def read_data(data: str | Path) -> list[Entry]:
     """The entries of a manifest, of a folder that holds one, or of a folder of labelled audio."""
-    path = Path(data)
+    entries = _entries(Path(data))
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(entry.label for entry in entries):
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        if spellings.setdefault(plain, label) != label:
+            raise EdgedError(
+                f'{data}: the labels "{spellings[plain]}" and "{label}" are nearly the same. '
+                "Spell them alike if they are one scene, or more differently if they are two."
+            )
+    return entries
+
+
+def _entries(path: Path) -> list[Entry]:
     if not path.exists():
         raise EdgedError(f"{path}: no such folder or manifest. Check the path.")
     if is_audio(path) and path.is_file():
@@ -39,10 +47,6 @@ def read_data(data: str | Path) -> list[Entry]:
             "list them in manifest.csv with the columns path and label."
         )
     return entries
-
-
-def is_audio(path: Path) -> bool:
-    return bool(_SUFFIXES.fullmatch(path.suffix))
 
 
 def _children(folder: Path) -> list[Path]:

@@ -78,7 +78,8 @@ class Extractor:
             by_file.setdefault(entry.path, []).append(entry)
         size = sum(path.stat().st_size for path in by_file if os.path.isfile(path))  # noqa: PTH113
         workers = Parallel(-1 if size > _PARALLEL_BYTES else 1, return_as="generator")
-        jobs = workers(delayed(self._file)(parts, store) for parts in by_file.values())
+        # Workers outlive a call, and would keep an old working directory.
+        jobs = workers(delayed(self._file)(p.absolute(), by_file[p], store) for p in by_file)
         found: dict[Entry, Features | str] = {}
         done = progress(jobs, "Reading audio", "file", len(by_file))
         for results, parts in zip(done, by_file.values(), strict=True):
@@ -88,22 +89,22 @@ class Extractor:
         clips = [_clip(e, result) for e in entries if isinstance(result := found[e], Features)]
         return clips, list(dict.fromkeys(r for r in found.values() if isinstance(r, str)))
 
-    def _file(self, parts: Sequence[Entry], cache: Cache | None) -> list[Features | str]:
+    def _file(self, path: Path, parts: list[Entry], cache: Cache | None) -> list[Features | str]:
         """The features of each part of one file, or why it has none."""
         content = ""
-        if cache and os.path.isfile(parts[0].path):  # noqa: PTH113
-            with suppress(OSError), parts[0].path.open("rb") as file:
+        if cache and os.path.isfile(path):  # noqa: PTH113
+            with suppress(OSError), path.open("rb") as file:
                 content = hashlib.file_digest(file, "sha256").hexdigest()
-        return [self._part(entry, cache if content else None, content) for entry in parts]
+        return [self._part(path, entry, cache if content else None, content) for entry in parts]
 
-    def _part(self, entry: Entry, cache: Cache | None, content: str) -> Features | str:
+    def _part(self, path: Path, entry: Entry, cache: Cache | None, content: str) -> Features | str:
         key = f"{content} {entry.start} {entry.end}"
         if cache and (features := cache.get(key)):
             return features
         try:
-            features = self.features(entry.path, entry.start, entry.end)
+            features = self.features(path, entry.start, entry.end)
         except EdgedError as error:
-            return f"{entry}{printable(str(error).removeprefix(str(entry.path)))}"
+            return f"{entry}{printable(str(error).removeprefix(str(path)))}"
         if all(window.signal.level_dbfs <= ZERO_DBFS + 1 for window in features.windows):
             return f"{entry}: it holds only zeros. Check the recorder's input."
         if cache and not any(window.errors for window in features.windows):

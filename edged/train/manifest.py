@@ -22,6 +22,11 @@ _COLUMNS = {
     "start": ("start", "start_time", "start_s", "start_seconds", "onset"),
     "end": ("end", "end_time", "end_s", "end_seconds", "offset"),
 }
+_SUFFIXES = re.compile(
+    r"\.(3gp|aac|ac3|aif[cf]?|amr|ape|au|bwf|caf|flac|m4[ab]|mk[av]|mov|mp[234]|og[ag]|opus|rf64"
+    r"|w64|wave?|webm|wma|wv)",
+    re.IGNORECASE,
+)
 _HEADER_ROWS = 20
 _TUT_NAME = re.compile(r"([ab]\d{3})_\d+_\d+")
 
@@ -40,6 +45,10 @@ class Entry:
     def __str__(self) -> str:
         start = f" from {self.start:g} s" if self.start or self.end else ""
         return printable(self.path) + start + (f" to {self.end:g} s" if self.end else "")
+
+
+def is_audio(path: Path) -> bool:
+    return bool(_SUFFIXES.fullmatch(path.suffix))
 
 
 def read_manifest(path: Path) -> list[Entry]:
@@ -78,25 +87,30 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
     text = _text(path)
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = ((reader.line_num, row) for row in reader)
         try:
-            for header in itertools.islice(reader, _HEADER_ROWS):
-                if columns := _columns(header):
-                    rows = [(reader.line_num, row) for row in reader if row != header]
-                    return _by_column(rows, columns, len(header), path)
+            for line, row in itertools.islice(rows, _HEADER_ROWS):
+                if columns := _columns(row):
+                    return _by_column([r for r in rows if r[1] != row], columns, len(row), path)
+                if line == 1 and len(row) > 1 and is_audio(Path(row[0].strip())):
+                    return _without_header([(line, row), *rows], path)
         except csv.Error as error:
-            raise EdgedError(
-                f"{path}, line {reader.line_num}: {error}. Check its quotes."
-            ) from None
-    lines = [line.split("\t") for line in text.split("\n")]
-    if len(lines[0]) > 1 and Path(lines[0][0]).suffix:  # TUT's meta.txt has no header
-        for cells in lines:
-            if len(cells) == 2 and (name := _TUT_NAME.fullmatch(Path(cells[0]).stem)):
-                cells.append(name[1])
-        return _by_column(list(enumerate(lines, 1)), {"path": 0, "label": 1, "group": 2}, 4, path)
+            raise EdgedError(f"{path}, line {reader.line_num}: {error}. Check it.") from None
     raise EdgedError(
         f"{path}: found no header row with the columns path and label. A manifest starts like "
         "this: path,label,group"
     )
+
+
+def _without_header(
+    rows: list[tuple[int, list[str]]], path: Path
+) -> list[tuple[int, dict[str, str]]]:
+    """TUT's meta.txt: path, label and, since 2017, the recording, which the name also tells."""
+    table = _by_column(rows, {"path": 0, "label": 1, "group": 2}, 3, path)
+    for _, row in table:
+        if not row.get("group") and (name := _TUT_NAME.fullmatch(Path(row["path"]).stem)):
+            row["group"] = name[1]
+    return table
 
 
 def _columns(header: list[str]) -> dict[str, int]:
@@ -123,8 +137,8 @@ def _by_column(
             continue
         if any(cell.strip() for cell in row[width:]):
             raise EdgedError(
-                f"{path}, line {line}: it has more cells than the header. "
-                "Put quotes round a cell that holds the delimiter."
+                f"{path}, line {line}: it has more than {width} cells. "
+                "Give each column a header, and quote a cell that holds the delimiter."
             )
         table.append((line, {name: row[i].strip() for name, i in columns.items() if i < len(row)}))
     return table
@@ -142,7 +156,9 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
         raise EdgedError(f"its end, {end:g} s, is not after its start, {start or 0:g} s.")
     group = row.get("group") or None
     fold = re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", row.get("fold", ""))
-    return Entry(path, clean_label(row["label"]), group, fold or None, start or 0.0, end)
+    return Entry(
+        path, clean_label(row["label"].replace("\xa0", " ")), group, fold or None, start or 0.0, end
+    )
 
 
 def _locate(folder: Path, text: str) -> Path:
@@ -154,7 +170,7 @@ def _locate(folder: Path, text: str) -> Path:
 
 def _seconds(text: str) -> float:
     """Seconds with a decimal point or comma, or [hours:]minutes:seconds."""
-    if not re.fullmatch(r"(\d{1,6}:){0,2}\d{1,9}([.,]\d*)?|\.\d+", text):
+    if not re.fullmatch(r"(\d{1,6}:){0,2}(\d{1,9}([.,]\d*)?|\.\d+)([eE][-+]?0?\d)?", text):
         raise EdgedError(f'"{text}" is not a time. Write seconds, as in 90.5, or 1:30.5.')
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise EdgedError(
