@@ -1,0 +1,113 @@
+"""The live daemon with its capture child, against a minimal PyAudio, YAMNet and paho loop.
+
+All sides run at the same time, each on its own virtual microphone, and publish to one Mosquitto.
+The sound server and the broker are not counted. Wake-ups are voluntary context switches.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+from edged import control
+from edged.demo.scenes import generate, write_wav
+from tests.rigs.broker import Broker, free_port, wait_until
+from tests.rigs.microphone import virtual_microphone
+
+_WARM_UP_SECONDS = 30  # until the daemon holds all the recent audio that it keeps for teaching
+
+
+class Usage(NamedTuple):
+    cpu_ms: float
+    wake_ups: float
+
+
+def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def _usage(process: subprocess.Popen[bytes]) -> Usage:
+    """From the scheduler's own counts, which are finer than clock ticks."""
+    threads = [thread.id for member in _family(process) for thread in member.threads()]
+    nanoseconds = sum(
+        int(Path(f"/proc/{t}/task/{t}/schedstat").read_text().split()[0]) for t in threads
+    )
+    return Usage(nanoseconds / 1e6, sum(psutil.Process(t).num_ctx_switches()[0] for t in threads))
+
+
+def _pss_mb(process: subprocess.Popen[bytes]) -> float:
+    return float(sum(member.memory_full_info().pss for member in _family(process)) / 1e6)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("yamnet", help="the path of yamnet.tflite")
+    parser.add_argument("--model", default="starter")
+    parser.add_argument("--seconds", type=int, default=60)
+    args = parser.parse_args()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        takes = [generate("rain", args.seconds + 90, seed=seed) for seed in (0, 1)]
+        write_wav(folder / "stereo.wav", np.hstack(takes))
+        broker = stack.enter_context(Broker(folder / "broker")).start()
+        subscriber = broker.subscribe()
+        daemon = ["edged", "run", "--input", "mic:vmic", "--model", args.model, "--name", "edged"]
+        peer = ["benchmarks.live_peer", args.yamnet, str(broker.port)]
+        commands = {
+            "edged": [*daemon, "--broker", broker.url, "--state-dir", str(folder / "state")],
+            "YAMNet, 48 kHz stereo": [*peer, "48000", "2"],
+            "YAMNet, server makes 16 kHz mono": [*peer, "16000", "1"],
+        }
+        (folder / "edged.toml").write_text(f"[web]\nport = {free_port()}\n")
+        commands["edged"] += ["--config", str(folder / "edged.toml")]
+        sides = {}
+        for name, command in commands.items():
+            microphone = stack.enter_context(virtual_microphone())
+            microphone.play(folder / "stereo.wav")
+            process = subprocess.Popen(
+                [sys.executable, "-m", *command],
+                env=os.environ | microphone.env,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            sides[name] = stack.enter_context(process)
+            stack.callback(process.terminate)
+        for topic in ("edged/state", "peer/48000", "peer/16000"):
+            subscriber.wait_for(topic)
+        status = wait_until(lambda: control.request(folder / "state", "status"))
+        urllib.request.urlopen(status["page"]).close()
+        time.sleep(_WARM_UP_SECONDS)
+        before = {name: _usage(process) for name, process in sides.items()}
+        time.sleep(args.seconds)
+        rates = {
+            name: Usage(*np.subtract(_usage(process), before[name]) / args.seconds)
+            for name, process in sides.items()
+        }
+        health = control.request(folder / "state", "status")["health"]
+        if health["input"]["state"] != "ok" or health["dropped_seconds"]:
+            sys.exit(f"The daemon did not hear it all: {health}")
+        # Last to first, each stopped in turn, so that edged shares no library with a peer.
+        pss = {}
+        for name, process in reversed(sides.items()):
+            pss[name] = _pss_mb(process)
+            process.terminate()
+            process.wait()
+    print(f"{'':<34}{'CPU, ms/s':>10}{'wake-ups/s':>12}{'PSS, MB':>9}")
+    for name, rate in rates.items():
+        print(f"{name:<34}{rate.cpu_ms:>10.2f}{rate.wake_ups:>12.1f}{pss[name]:>9.1f}")
+    ours, *peers = (rate.cpu_ms for rate in rates.values())
+    print(f"edged takes {ours / min(peers):.2f} of the better peer's CPU (target: 0.50).")
+
+
+if __name__ == "__main__":
+    main()
