@@ -19,7 +19,10 @@ from edged.recipes import load_recipe
 
 
 def run(python: Path, *arguments: object) -> str:
-    return subprocess.check_output([python, "-P", *map(str, arguments)], text=True)
+    result = subprocess.run([python, "-P", *map(str, arguments)], capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{result.stderr}{python.name} ended with status {result.returncode}.")
+    return result.stdout
 
 
 def published(python: Path, recording: Path, model: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """Run the real trainer and daemon in a temporary folder, and print what a subscriber receives."""
 
 import itertools
+import math
 import os
 import queue
 import signal
@@ -10,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from edged.capture.settings import InputSettings
@@ -19,10 +21,13 @@ from edged.demo.broker import HOST, TIMEOUT_SECONDS, Event, loopback_broker, sub
 from edged.demo.scenes import SCENES
 from edged.errors import EdgedError
 from edged.labels import NO_INPUT
+from edged.text import printable
 
 TOPIC = "edged/demo/event"
 SPEED = 20
 """How much faster than real time the generated scenes play, unless the demo stays."""
+CATCH_UP_SECONDS = 2
+"""How long a slow daemon gets between scenes. It would take a longer pause for a stall."""
 LISTEN_SECONDS = 30
 """How long a source without an end is heard, unless the demo stays."""
 EDGED = (sys.executable, "-P", "-m", "edged")
@@ -52,18 +57,22 @@ def show(source: str | None, *, stay: bool) -> None:
         stdin = None if source else subprocess.PIPE
         daemon = stack.enter_context(_process(command, folder, stdin, source or "-"))
         _say(f"Running the daemon with a broker on {HOST}:{port}. A subscriber hears {TOPIC}.")
-        viewer = _Viewer(daemon, events, folder if stay else None)
+        viewer = _Viewer(daemon, events, folder / "state", stay)
         if source:
             _say(f"The starter model is listening to {heard.name}.")
-            viewer.listen(LISTEN_SECONDS if heard.live and not stay else None)
+        if not source:
+            viewer.play()
+        elif heard.live and not stay:
+            viewer.listen(LISTEN_SECONDS, until=NO_INPUT)
         else:
-            viewer.play(stay=stay)
+            viewer.listen()
     if not set(viewer.scenes) - {NO_INPUT}:
         raise EdgedError(f"no label arrived for {heard.name}.")
     if not source and (missed := set(SCENES) - set(viewer.scenes)):
         raise EdgedError(f"no label arrived for: {', '.join(sorted(missed))}.")
     _say(
-        "The starter model is weak. For labels to rely on, teach your own place: docs/teaching.md"
+        "The starter model is weak and often uncertain; `edged classify FILE` shows its scores.\n"
+        "For labels to rely on, teach it your own place: see docs/teaching.md."
         if source
         else "Every generated scene was recognised. Next, give the demo a recording, or `mic`."
     )
@@ -104,44 +113,50 @@ def _process(
             raise EdgedError(lines[-1].removeprefix("edged: "))
 
 
+@dataclass
 class _Viewer:
-    """Prints events as they arrive, and with the first one the link to the page in `folder`."""
+    """Prints events as they arrive. If it stays, the link to the page comes with the first."""
 
-    def __init__(
-        self, daemon: subprocess.Popen[bytes], events: queue.SimpleQueue[Event], folder: Path | None
-    ) -> None:
-        self.scenes: list[str] = []
-        self._daemon, self._events, self._folder = daemon, events, folder
+    daemon: subprocess.Popen[bytes]
+    events: queue.SimpleQueue[Event]
+    state_dir: Path
+    stay: bool
+    scenes: list[str] = field(default_factory=list)
 
-    def listen(self, seconds: float | None) -> None:
-        """Until the time is up or the daemon has ended."""
-        deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-        while (left := deadline - time.monotonic()) > 0:
-            ended = self._daemon.poll() is not None
+    def listen(self, seconds: float = math.inf, *, until: str | None = None) -> None:
+        """Until the time is up, the scene `until` has arrived or the daemon has ended."""
+        deadline = time.monotonic() + seconds
+        while until not in self.scenes:
+            left, ended = deadline - time.monotonic(), self.daemon.poll() is not None
             try:
-                self._print(self._events.get(timeout=min(left, 0.5)))
+                self._print(self.events.get(timeout=min(max(left, 0), 0.5)))
             except queue.Empty:
-                if ended:
+                if ended or left <= 0.5:
                     return
 
-    def play(self, *, stay: bool) -> None:
+    def play(self) -> None:
         """Feed the daemon each scene in turn."""
-        pipe, step = self._daemon.stdin, tour.RATE // 4
+        pipe, step = self.daemon.stdin, tour.RATE // 4
         assert pipe
         with suppress(BrokenPipeError), pipe:
             pipe.write(tour.STREAM_HEADER)
-            for scene in itertools.cycle(SCENES) if stay else SCENES:
-                _say(f"playing   {scene} (generated, and not a take it was trained on)")
+            for scene in itertools.cycle(SCENES) if self.stay else SCENES:
+                _say(f"playing   {scene:<12} (generated; a take that was not in training)")
                 pcm, began = tour.visit(scene), time.monotonic()
                 for start in range(0, len(pcm), step):
                     pipe.write(pcm[start : start + step].tobytes())
-                    due = began + (start + step) / tour.RATE / (1 if stay else SPEED)
+                    due = began + (start + step) / tour.RATE / (1 if self.stay else SPEED)
                     self.listen(due - time.monotonic())
-        self.listen(None)
+                self.listen(CATCH_UP_SECONDS, until=scene)
+        self.listen()
 
     def _print(self, event: Event) -> None:
-        if self._folder and not self.scenes:
-            link = request(self._folder / "state", "page")["url"]
-            _say(f"The live page is at {link} until you press Ctrl+C.")
-        self.scenes.append(event["scene"])
-        _say(f"received  {event['scene']}: {event['reason'] or format(event['confidence'], '.0%')}")
+        scene, note = event["scene"], ""
+        with suppress(EdgedError):  # the daemon may have reached the end of its file
+            if self.stay and not self.scenes:
+                link = request(self.state_dir, "page")["url"]
+                _say(f"The live page is at {link} until you press Ctrl+C.")
+            if scene == NO_INPUT:
+                note = request(self.state_dir, "status")["state"]["reason"] or ""
+        self.scenes.append(scene)
+        _say(printable(f"received  {scene:<12} {event['time']}  {note}".rstrip()))
