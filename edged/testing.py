@@ -42,7 +42,7 @@ def _sound(rate: int, seconds: int = STEP_SECONDS) -> Array:
     """int16 stereo noise that swells and fades, partly alike in both channels."""
     noise = np.random.default_rng(0).normal(0, 2000, (seconds * rate, 2))
     swell = 1.1 + np.sin(np.arange(len(noise)) * (9 / rate))
-    return ((noise + 2 * noise[:, :1]) * swell[:, None] / 2).astype(np.int16)
+    return np.asarray((noise + 2 * noise[:, :1]) * swell[:, None] / 2, np.int16)
 
 
 def _cut(array: Array, sizes: Iterable[int]) -> list[Array]:

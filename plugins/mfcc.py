@@ -91,8 +91,11 @@ class Mfcc(Plugin, frozen=True):
 
     def start(self, rate: int, ops: Arithmetic) -> Stage:
         edges, spectrum = self._edges(), self.input()
-        bands = ops.projection(triangles(spectrum.frequencies(rate), edges))
-        area_db = 10 * np.log10(2 / (edges[2:] - edges[:-2]))
+        weights = triangles(spectrum.frequencies(rate), edges)
+        # A band that only grazes a bin is lifted clear of the logarithm's floor, and lowered after.
+        total = weights.sum(axis=0).clip(1e-3, 1)
+        bands = ops.projection(weights / total)
+        area_db = 10 * np.log10(2 * total / (edges[2:] - edges[:-2]))
         offset = ops.constant(area_db + self.textbook * spectrum.textbook_db(rate))
         cepstrum = ops.projection(self._cepstrum())
         return lambda power: cepstrum(ops.decibels(bands(power)) + offset)
@@ -121,7 +124,7 @@ class Mfcc(Plugin, frozen=True):
         return np.asarray(frames.mean(axis=0) if part == "mean" else frames.std(axis=0))
 
     def colouring(self, response: Response) -> Array:
-        # Every frame moves alike, so means move by the summary of the move and deviations stay.
+        # Every frame moves alike, so only means follow. `spread` moves too, in no fixed way.
         shift = response(self._edges()[1:-1]) @ self._cepstrum()
         means = [name.endswith(".mean") for name, _ in self.columns()]
         return np.where(means, self.summarise(shift[None]), 0)

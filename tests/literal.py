@@ -5,7 +5,7 @@ from scipy.signal import fftconvolve, lfilter
 
 
 def lnms(y, size=256, alpha=0.7, beta=0.8, gamma=0.995):
-    """Deng et al., eqs. 1 to 6, one bin at a time. `y` is in int16 units; all N bins are tracked."""
+    """Deng et al., eqs. 1 to 6, one bin at a time. `y` is in int16 units."""
     n, b = np.arange(size), {-1: 0.25, 0: 0.5, 1: 0.25}
     kernel = np.exp(-2j * np.pi / size * n * n[:, None])
     frames = len(y) // size

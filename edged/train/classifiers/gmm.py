@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import compress
 from typing import Annotated, ClassVar
 
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import replace
 from sklearn.decomposition import TruncatedSVD
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
@@ -22,16 +24,21 @@ VARIANCE_FLOOR = 1e-3
 """Added to each variance of the standardised features."""
 
 _WINDOWS_PER_LABEL = 2000
-_INNER_THINNING = 4
+_INNER_FRAMES, _INNER_THINNING = 3000, 4
+_BATCH = 128
 
 
-def eigenbasis(frames: Array, size: int) -> TruncatedSVD:
-    """Eqs. 7 and 8: the projection on the first eigenvectors of the uncentred C = X'X."""
-    if size > frames.shape[1]:
-        raise UsageError(f"classifier: basis is {size}, but frames have {frames.shape[1]} columns.")
+def eigenbasis(parts: Sequence[Array], size: int) -> TruncatedSVD:
+    """Eqs. 7 and 8: the projection on the first eigenvectors of the uncentred C = X'X.
+
+    X is `parts`, each shaped (frames, columns), one below the other.
+    """
+    width = parts[0].shape[1]
+    if size > width:
+        raise UsageError(f"classifier: basis is {size}, but frames have only {width} columns.")
+    c = sum(x.T @ x for x in (part.astype(np.float64) for part in parts))
     # C is symmetric, so its singular vectors are its eigenvectors. Full oversampling is exact.
-    svd = TruncatedSVD(size, n_iter=0, n_oversamples=frames.shape[1], random_state=0)
-    return svd.fit(frames.T @ frames)
+    return TruncatedSVD(size, n_iter=0, n_oversamples=width, random_state=0).fit(c)
 
 
 def log_likelihoods(
@@ -41,15 +48,13 @@ def log_likelihoods(
 
     Its argmax is eq. 10's: that of the sum.
     """
-    z = np.concatenate([front.transform(np.concatenate(part)) for part in _batches(segments)])
-    lengths = np.array([len(frames) for frames in segments])
-    frames = np.column_stack([mixture.score_samples(z) for mixture in mixtures])
-    means: Array = np.add.reduceat(frames, lengths.cumsum() - lengths) / lengths[:, None]
-    return means
-
-
-def _batches(segments: Sequence[Array]) -> list[Sequence[Array]]:
-    return [segments[start : start + 256] for start in range(0, len(segments), 256)]
+    means = []
+    for start in range(0, len(segments), _BATCH):
+        batch = segments[start : start + _BATCH]
+        z, lengths = front.transform(np.concatenate(batch)), np.array([*map(len, batch)])
+        frames = np.column_stack([mixture.score_samples(z) for mixture in mixtures])
+        means.append(np.add.reduceat(frames, lengths.cumsum() - lengths) / lengths[:, None])
+    return np.concatenate(means)
 
 
 class Gmm(Classifier, frozen=True):
@@ -59,7 +64,7 @@ class Gmm(Classifier, frozen=True):
 
     mixtures: Annotated[int, Meta(ge=1, le=256)] = 9
     basis: Annotated[int, Meta(ge=0)] = 0
-    frames_per_label: Annotated[int, Meta(ge=1000)] = 8000
+    frames_per_label: Annotated[int, Meta(ge=1000)] = 30_000
 
     def train(
         self, segments: Sequence[Array], truth: Array, seed: int
@@ -67,13 +72,13 @@ class Gmm(Classifier, frozen=True):
         """The transform of frames, and the mixture of each label, from segments of frames."""
         rng, samples = np.random.default_rng(seed), []
         for label in np.unique(truth):
-            frames = np.concatenate([segments[i] for i in np.flatnonzero(truth == label)])
+            frames = np.concatenate([*compress(segments, truth == label)])
             samples.append(frames[rng.permutation(len(frames))[: self.frames_per_label]])
-        pooled = np.concatenate(samples, dtype=np.float64)
-        steps = [eigenbasis(pooled, self.basis)] if self.basis else []
-        scaler = StandardScaler().fit(steps[0].transform(pooled) if steps else pooled)
-        front = make_pipeline(*steps, scaler)
-        return front, [self._mixture(front.transform(frames), seed) for frames in samples]
+        basis = [eigenbasis(samples, self.basis)] if self.basis else []
+        z = [basis[0].transform(frames) for frames in samples] if basis else samples
+        scaler = StandardScaler().fit(np.concatenate(z, dtype=np.float64))
+        mixtures = [self._mixture(scaler.transform(part), seed) for part in z]
+        return make_pipeline(*basis, scaler), mixtures
 
     def _mixture(self, z: Array, seed: int) -> GaussianMixture:
         mixture = GaussianMixture(
@@ -84,7 +89,7 @@ class Gmm(Classifier, frozen=True):
             random_state=seed,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return mixture.fit(z.astype(np.float64).repeat(2 if len(z) == 1 else 1, axis=0))
+            return mixture.fit(z.astype(np.float64))
 
     def fit(self, task: Task) -> Fitted:
         (plugin,) = task.plugins
@@ -92,15 +97,11 @@ class Gmm(Classifier, frozen=True):
         segments = [window.frames[plugin] for window in rows.windows]
         # Frames are far from independent, so summed log-likelihoods would give every window a
         # confidence of 1. Quick fits on inner splits find how much to temper them.
-        quick = Gmm(
-            mixtures=self.mixtures,
-            basis=self.basis,
-            frames_per_label=self.frames_per_label // _INNER_THINNING,
-        )
+        quick = replace(self, frames_per_label=min(self.frames_per_label, _INNER_FRAMES))
         held_out, answers = [], []
         for train, test in rows.splits(task.seed):
-            seen = [segments[i] for i in np.flatnonzero(train)]
-            unseen = [segments[i][::_INNER_THINNING] for i in np.flatnonzero(test)]
+            seen = [*compress(segments, train)]
+            unseen = [frames[::_INNER_THINNING] for frames in compress(segments, test)]
             held_out.append(
                 log_likelihoods(*quick.train(seen, rows.truth[train], task.seed), unseen)
             )

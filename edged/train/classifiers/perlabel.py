@@ -30,17 +30,23 @@ def export(
     sharpness: float,
     accuracy: Accuracy,
     options: Mapping[str, bool],
+    limit: float = np.inf,
 ) -> Fitted:
     """The softmax of `sharpness` times each label's mean score over the rows of the input.
 
-    `score(scorer, rows)` must be the last column of that scorer's last output in skl2onnx.
+    `score(scorer, rows)` must be the last column of that scorer's last output in skl2onnx. The
+    scorers take the output of `front`, held within `limit` of zero.
     """
     first = _convert(front, "front.", {})
     rest = [_convert(scorer, f"label{i}.", options) for i, scorer in enumerate(scorers)]
-    nodes = [helper.make_node("Identity", ["features"], [first.input[0].name]), *first.node]
+    nodes = [
+        helper.make_node("Identity", ["features"], [first.input[0].name]),
+        *first.node,
+        helper.make_node("Clip", [first.output[0].name, "low", "high"], ["rows"]),
+    ]
     for i, part in enumerate(rest):
         nodes += [
-            helper.make_node("Identity", [first.output[0].name], [part.input[0].name]),
+            helper.make_node("Identity", ["rows"], [part.input[0].name]),
             *part.node,
             helper.make_node("Gather", [part.output[-1].name, "last"], [f"score{i}"], axis=1),
         ]
@@ -50,9 +56,10 @@ def export(
         helper.make_node("Mul", ["means", "sharpness"], ["logits"]),
         helper.make_node("Softmax", ["logits"], ["probabilities"]),
     ]
+    numbers = {"sharpness": sharpness, "low": -limit, "high": limit}
     constants = [
         numpy_helper.from_array(np.array([-1]), "last"),
-        numpy_helper.from_array(np.array(sharpness, np.float32), "sharpness"),
+        *(numpy_helper.from_array(np.array(v, np.float32), name) for name, v in numbers.items()),
         *(weights for part in (first, *rest) for weights in part.initializer),
     ]
     real = onnx.TensorProto.FLOAT
@@ -64,7 +71,7 @@ def export(
     )
 
     def predict(inputs: Mapping[str, Array]) -> Array:
-        rows = front.transform(inputs["features"].astype(np.float64))
+        rows = front.transform(inputs["features"].astype(np.float64)).clip(-limit, limit)
         return np.asarray(softmax([sharpness * score(s, rows).mean() for s in scorers]))
 
     return Fitted(graph, predict, accuracy=accuracy)

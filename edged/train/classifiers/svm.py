@@ -25,6 +25,9 @@ COSTS = 10.0 ** np.arange(1, 11)
 GAMMAS = 2.0 ** np.arange(-3, 3)
 """Values of eq. 11's gamma, times the number of selected features."""
 
+LIMIT = 5.0
+"""Standardised features are held within this, or one stray value would zero the whole kernel."""
+
 _MOST_WINDOWS = 3000
 _MOST_ITERATIONS = 100_000
 
@@ -43,7 +46,7 @@ def _machine(x: Array, member: Array, cost: float, **kernel: str | float) -> SVC
         return SVC(C=cost, max_iter=_MOST_ITERATIONS, **kernel).fit(x, member.astype(int))
 
 
-def _margins_by_cost(gram: Array, member: Array, test_gram: Array) -> Iterator[Array]:
+def margins_by_cost(gram: Array, member: Array, test_gram: Array) -> Iterator[Array]:
     """One label's margins on the test rows, for each of `COSTS`."""
     settled = False
     for cost in COSTS:
@@ -67,13 +70,11 @@ class Svm(Classifier, frozen=True):
     def _margins(self, x: Array, truth: Array, test: Array) -> Array:
         """Shaped (GAMMAS, COSTS, test rows, labels). Selection sees only the training rows."""
         front = self._front(x, truth)
-        x, test = front.transform(x), front.transform(test)
+        x, test = (front.transform(part).clip(-LIMIT, LIMIT) for part in (x, test))
         grid = []
         for gamma in GAMMAS / x.shape[1]:
             gram, test_gram = rbf_kernel(x, gamma=gamma), rbf_kernel(test, x, gamma=gamma)
-            grid.append(
-                [[*_margins_by_cost(gram, truth == k, test_gram)] for k in np.unique(truth)]
-            )
+            grid.append([[*margins_by_cost(gram, truth == k, test_gram)] for k in np.unique(truth)])
         return np.moveaxis(np.array(grid), 1, 3)
 
     def fit(self, task: Task) -> Fitted:
@@ -88,8 +89,8 @@ class Svm(Classifier, frozen=True):
             np.ndindex(right.shape), key=lambda i: (right[i], -i[1], -abs(np.log(GAMMAS[i[0]])))
         )
         front = self._front(x, y)
-        z = front.transform(x)
-        gamma, cost = GAMMAS[cell[0]] / z.shape[1], COSTS[cell[1]]
+        z = front.transform(x).clip(-LIMIT, LIMIT)
+        gamma, cost = float(GAMMAS[cell[0]] / z.shape[1]), float(COSTS[cell[1]])
         return export(
             front,
             [_machine(z, y == label, cost, gamma=gamma) for label in np.unique(y)],
@@ -97,4 +98,5 @@ class Svm(Classifier, frozen=True):
             sharpness(margins[cell], truth),
             rows.accuracy(margins[cell], truth, tuned=True),
             {"zipmap": False, "raw_scores": True},
+            LIMIT,
         )
