@@ -43,7 +43,7 @@ def judge(model: Model, window: Window, min_confidence: float | None = None) -> 
     if signal.level_dbfs < info.silence_dbfs:
         reason = f"the level is under {info.silence_dbfs:.0f} dBFS, far below the training audio"
         return replace(verdict, scene=SILENCE, reason=reason)
-    needed_hz = info.min_bandwidth_hz[scores.probabilities.argmax()]
+    needed_hz = min(scores.bandwidth_hz, info.label_bandwidth_hz[scores.probabilities.argmax()])
     if signal.bandwidth_hz < needed_hz:
         reason = f"the audio is too narrow in band: the model needs sound up to {needed_hz:.0f} Hz"
         return replace(verdict, scene=UNCERTAIN, reason=reason)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -26,10 +26,14 @@ TOLERANCE = 2e-3
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """A probability per label, and how unfamiliar the sound is: over 1 means that nothing fits."""
+    """A probability per label, and how unfamiliar the sound is: over 1 means that nothing fits.
+
+    `bandwidth_hz` is what the head that gave them was trained for.
+    """
 
     probabilities: Array
     novelty: float
+    bandwidth_hz: float = 0.0
 
 
 class Graph:
@@ -131,7 +135,10 @@ class Model:
     def score(self, window: Window) -> Scores | None:
         """None if the model cannot work with the plugins that gave features for `window`."""
         inputs = self.info.inputs(window)
-        return None if inputs is None else self._graph.run(inputs)
+        if inputs is None:
+            return None
+        head = self.info.heads[inputs["heads"].argmax()]
+        return replace(self._graph.run(inputs), bandwidth_hz=head.bandwidth_hz)
 
     def _passes_self_test(self) -> bool:
         test = self.info.self_test

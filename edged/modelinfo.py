@@ -56,24 +56,29 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     per_frame: bool
     min_confidence: float
     silence_dbfs: float
-    min_bandwidth_hz: tuple[float, ...]
-    """For each label, the narrowest input on which it may be named."""
+    label_bandwidth_hz: tuple[float, ...]
+    """For each label, a bandwidth that is enough to name it, even if its head asks for more."""
     self_test: SelfTest | None = None
     accuracy: Accuracy | None = None
     trained_on: tuple[str, ...] = ()
     """Digests of the training recordings."""
 
     def heads_for(self, plugins: Collection[str], bandwidth_hz: float) -> list[int]:
-        """The head made for just these plugins, else those made for each alone, to be fused."""
-        tiers = sorted({head.bandwidth_hz for head in self.heads})
-        tier = max((tier for tier in tiers if tier <= bandwidth_hz), default=tiers[0])
-        usable = {
-            index: head.plugins
-            for index, head in enumerate(self.heads)
-            if head.bandwidth_hz == tier and all(name in plugins for name in head.plugins)
-        }
-        exact = [index for index, names in usable.items() if len(names) == len(plugins)]
-        return exact or [index for index, names in usable.items() if len(names) == 1]
+        """The head made for just these plugins, else those made for each alone, to be fused.
+
+        They are the widest that the input fills, or failing that the narrowest.
+        """
+        tiers = {head.bandwidth_hz for head in self.heads}
+        for tier in sorted(tiers, key=lambda hz: (hz > bandwidth_hz, abs(hz - bandwidth_hz))):
+            usable = {
+                index: head.plugins
+                for index, head in enumerate(self.heads)
+                if head.bandwidth_hz == tier and all(name in plugins for name in head.plugins)
+            }
+            for size in (len(plugins), 1):
+                if chosen := [index for index, names in usable.items() if len(names) == size]:
+                    return chosen
+        return []
 
     def inputs(self, window: Window) -> dict[str, Array] | None:
         """The graph's inputs, or None if no head works with the plugins that `window` has."""

@@ -1,29 +1,232 @@
-"""How the sound is spread over frequency, and how it moves in time."""
+"""How the sound is spread over frequency, and how it moves in time.
 
+A frame lasts 100 ms. It holds five looks, 20 ms apart, at 42 band levels and at how peaky the
+spectrum is in 4 low regions; the spectrum in 25 Hz bins; and its lowest 500 Hz in 2.5 Hz bins.
+"""
+
+from functools import cache
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 
-from edged.dsp.filterbank import mel_edges, triangles
+from edged.dsp.filterbank import dct_matrix, mel_edges, triangles
+from edged.dsp.specs import Beside, Frames, LowBand, framer
 from edged.plugin import Arithmetic, Array, Column, Plugin, Response, Spectrum, Stage, hookimpl
 
-EDGES = mel_edges(0, 19000, 32)
+LOOKS = 5
+LOOKS_PER_SECOND = 50
+# Every layout has an edge at 7 kHz, so that a 16 kHz source loses only the columns above it.
+EDGES = np.concatenate([mel_edges(0, 7000, 36), np.geomspace(7000, 14500, 7)[1:]])
+BANDS, GROUP = 42, 6
+GROUP_TOPS = EDGES[2:][GROUP - 1 :: GROUP]
+BIN_HZ, BINS = 25, 580
+REGIONS = np.array([9, 16, 28, 48, 96, 180, 272, 400, 570])
+REGION_TOPS = (REGIONS[1:] + 8) * BIN_HZ
+PEAKY_REGIONS = np.array([3, 12, 24, 48, 96])
+PEAKY_TOPS = PEAKY_REGIONS[1:] * BIN_HZ
+HUM_BIN_HZ, HUM_BINS = 2.5, 208
+HUM_REGIONS = np.array([8, 16, 28, 52, 100, 200])
+HUM_SPECTRUM = Spectrum(Frames(0.4, 0.1))
+MAINS_HZ = np.array([50, 60, 100, 120, 150, 180, 200, 240, 300])
+
+# Modulation energy: which cosines across a group's bands it takes, and its rate edges in hertz.
+MODULATIONS = {
+    "swell": ([0], [0.1, 0.4, 1, 2, 4, 8, 16, 26]),
+    "tilt": ([1], [0.1, 0.8, 3, 10, 26]),
+    "shimmer": ([2, 3, 4, 5], [0.1, 0.5, 2, 6, 26]),
+}
+ENVELOPE = ("dip", "step", "rising", "skew", "kurtosis", "slow_kurtosis")
+
+_LEVELS = slice(0, LOOKS * BANDS)
+_FINE = slice(_LEVELS.stop, _LEVELS.stop + BINS)
+_HUM = slice(_FINE.stop, _FINE.stop + HUM_BINS)
+_PEAKINESS = slice(_HUM.stop, None)
+_UNSTEADY_BINS = np.arange(1, 13)
+
+
+def averaging(edges: Array, size: int) -> Array:
+    """A matrix shaped (size, ranges) that averages over each range between `edges`."""
+    index = np.arange(size)[:, None]
+    member = (index >= edges[:-1]) & (index < edges[1:])
+    matrix: Array = (member / member.sum(axis=0)).astype(np.float32)
+    return matrix
+
+
+_BY_REGION, _BY_HUM_REGION = averaging(REGIONS, BINS), averaging(HUM_REGIONS, HUM_BINS)
+_BASS_EDGES = np.concatenate([np.arange(1, 21), np.arange(21, 62, 2)])
+_BASS = averaging(_BASS_EDGES, BINS)
+_BASS_HZ = np.arange(BINS) * BIN_HZ @ _BASS
+_RUMBLE = slice(2, 12)
+_RUMBLE_HZ = np.arange(HUM_BINS)[_RUMBLE] * HUM_BIN_HZ
+_COSINES = dct_matrix(GROUP, GROUP).T.astype(np.float32) / np.float32(np.sqrt(GROUP))
+
+
+def _log(x: Array) -> Array:
+    """Spreads are skewed; their logarithms are near enough to Gaussian for a linear model."""
+    result: Array = np.log(x + np.float32(1e-3))
+    return result
+
+
+def _above_neighbours(levels: Array, distance: int) -> Array:
+    """Twice the height of each bin over the mean of the two bins `distance` away."""
+    flat, height = levels.reshape(-1), np.zeros(levels.size, levels.dtype)
+    middle = flat[distance:-distance]
+    height[distance:-distance] = (middle - flat[: -2 * distance]) + (middle - flat[2 * distance :])
+    return height.reshape(levels.shape)
+
+
+@cache
+def _modulation_pooling(size: int) -> Array:
+    """From (cosine, rate, real or imaginary) squares to the columns of `MODULATIONS`."""
+    rates = np.fft.rfftfreq(size, 1 / LOOKS_PER_SECOND).repeat(2) + 1e-6
+    columns = [
+        np.outer(np.isin(range(GROUP), cosines), (rates >= low) & (rates < high)).ravel()
+        for cosines, edges in MODULATIONS.values()
+        for low, high in pairwise(edges)
+    ]
+    return np.array([column / column.sum() for column in columns], np.float32)
+
+
+def modulation(cosines: Array) -> Array:
+    """Log energy shaped (rate bands, groups), from centred (groups, cosines, looks)."""
+    looks = cosines.shape[-1]
+    size = -(-looks // 500) * 500
+    squares = np.square(np.fft.rfft(cosines, size, norm="ortho").view(np.float32))
+    return _log(_modulation_pooling(size) @ squares.reshape(len(cosines), -1).T * (size / looks))
+
+
+def envelope(levels: Array) -> list[Array]:
+    """The `ENVELOPE` statistics, then how steps agree across groups, from (groups, looks) in dB."""
+    ranked, count = np.sort(levels), levels.shape[1]
+    steps, strides = levels[:, 1:] - levels[:, :-1], levels[:, LOOKS:] - levels[:, :-LOOKS]
+    products = steps @ steps.T / count + np.float32(1e-4) * np.eye(len(levels), dtype=np.float32)
+    spread = np.sqrt(products.diagonal())
+    unit = steps / spread[:, None]
+    squares, slow_squares = unit * unit, strides * strides + np.float32(1e-4)
+    agreement = np.arctanh(0.97 * products / np.outer(spread, spread))
+    return [
+        _log(ranked[:, count // 2] - ranked[:, count // 20]),
+        _log(np.abs(steps).mean(axis=1)),
+        np.tanh(3 * unit).mean(axis=1),
+        np.arcsinh(2 * np.vecdot(squares, unit) / count),
+        np.log(np.maximum(np.vecdot(squares, squares) / count - 0.9, 0.1)),
+        np.log(np.vecdot(slow_squares, slow_squares) * count / slow_squares.sum(axis=1) ** 2 - 0.9),
+        agreement.diagonal(1),
+        agreement.diagonal(2),
+    ]
+
+
+def steady_tones(fine: Array, hum: Array) -> list[Array]:
+    """Peaks and roughness of the mean spectra, which machines, mains and rooms leave there."""
+    narrow, wide = _above_neighbours(fine, 3) / 2, _above_neighbours(fine, 8) / 2
+    lines = _above_neighbours(hum, 4) / 2
+    return [
+        _log(np.square(narrow) @ _BY_REGION),
+        _log(np.square(wide) @ _BY_REGION),
+        np.log(np.maximum.reduceat(narrow[: REGIONS[-1]], REGIONS[:-1]).clip(0.1)),
+        _log(np.square(lines) @ _BY_HUM_REGION),
+        np.log(np.maximum.reduceat(lines[: HUM_REGIONS[-1]], HUM_REGIONS[:-1]).clip(0.1)),
+        np.arcsinh(lines[(MAINS_HZ / HUM_BIN_HZ).astype(int)]),
+    ]
+
+
+def _named(name: str, tops: Array) -> list[Column]:
+    return [Column(f"{name}{top:.0f}", top) for top in tops.round().tolist()]
 
 
 class Texture(Plugin, frozen=True):
-    """Levels in dB per band."""
+    """The mean spectrum down to 5 Hz, steady tones, modulation, and the shape of events."""
 
     fixed_point: ClassVar[bool] = True
 
+    def input(self) -> Beside:
+        return Beside(Spectrum(), LowBand())
+
     def frame_columns(self) -> list[Column]:
-        return [Column(f"level{EDGES[b + 1]:.0f}", float(EDGES[b + 2])) for b in range(32)]
+        return [
+            *(c for look in range(LOOKS) for c in _named(f"look{look}.band", EDGES[2:])),
+            *_named("bin", np.arange(BINS) * BIN_HZ),
+            *(Column(f"hum{hz:g}", hz) for hz in (np.arange(HUM_BINS) * HUM_BIN_HZ).tolist()),
+            *(c for look in range(LOOKS) for c in _named(f"look{look}.peakiness", PEAKY_TOPS)),
+        ]
 
     def start(self, rate: int, ops: Arithmetic) -> Stage:
-        bands = ops.projection(triangles(Spectrum().frequencies(rate), EDGES))
-        return lambda power: ops.decibels(bands(power))
+        frequencies = Spectrum().frequencies(rate)[:BINS]
+        to_bands = ops.projection(triangles(frequencies, EDGES))
+        to_regions = ops.projection(averaging(PEAKY_REGIONS, PEAKY_REGIONS[-1])[: len(frequencies)])
+        gather_levels, gather_bins, gather_peakiness = (framer(LOOKS, LOOKS) for _ in range(3))
+        gather_low = framer(4 * LOOKS * LowBand.HOP, LOOKS * LowBand.HOP)
+        low_transform = HUM_SPECTRUM.transform(LowBand.RATE, ops)
+
+        def run(block: Array) -> Array:
+            power, low = block[:, : len(frequencies)], block[:, -LowBand.HOP :]
+            bass = power[:, : PEAKY_REGIONS[-1]]
+            fine = ops.decibels(gather_bins(power).sum(axis=1))
+            hum = ops.decibels(ops.power(low_transform(gather_low(low.ravel()))[:, :HUM_BINS]))
+            peakiness = ops.decibels(to_regions(bass)) - to_regions(ops.decibels(bass))
+            parts = [
+                gather_levels(ops.decibels(to_bands(power))).reshape(-1, LOOKS * BANDS),
+                fine,
+                np.zeros((len(fine), BINS - len(frequencies)), fine.dtype),
+                hum,
+                gather_peakiness(peakiness).reshape(-1, LOOKS * len(PEAKY_TOPS)),
+            ]
+            # The hum spectrum needs 400 ms, so a stream's first three frames are left out.
+            return np.concatenate([part[len(part) - len(hum) :] for part in parts], axis=1)
+
+        return run
+
+    def columns(self) -> list[Column]:
+        hum_tops = HUM_REGIONS[1:] * HUM_BIN_HZ
+        return [
+            *_named("band", EDGES[2:]),
+            *_named("bass", _BASS_HZ),
+            *(Column(f"rumble{hz:g}", hz) for hz in _RUMBLE_HZ.tolist()),
+            *(c for name in ("rough", "lumpy", "tone") for c in _named(name, REGION_TOPS)),
+            *(c for name in ("hum_rough", "hum_tone") for c in _named(name, hum_tops)),
+            *_named("mains", MAINS_HZ),
+            *(c for name in ("peakiness", "peakiness_spread") for c in _named(name, PEAKY_TOPS)),
+            *_named("unsteady", _UNSTEADY_BINS * BIN_HZ),
+            *(
+                column
+                for name, (_, edges) in MODULATIONS.items()
+                for rate in edges[:-1]
+                for column in _named(f"{name}{rate}hz.", GROUP_TOPS)
+            ),
+            *(c for name in ENVELOPE for c in _named(name, GROUP_TOPS)),
+            *_named("near_agreement", GROUP_TOPS[1:]),
+            *_named("far_agreement", GROUP_TOPS[2:]),
+        ]
+
+    def summarise(self, frames: Array) -> Array:
+        mean = np.full(len(frames), 1 / len(frames), np.float32) @ frames
+        bands = mean[_LEVELS].reshape(LOOKS, BANDS).mean(axis=0)
+        centred = frames[:, _LEVELS].reshape(-1, BANDS) - bands
+        cosines = _COSINES @ centred.T.reshape(-1, GROUP, len(centred))
+        peakiness = frames[:, _PEAKINESS].reshape(-1, len(PEAKY_TOPS)).T.copy()
+        return np.concatenate(
+            [
+                bands,
+                mean[_FINE] @ _BASS,
+                mean[_HUM][_RUMBLE],
+                *steady_tones(mean[_FINE], mean[_HUM]),
+                _log(np.abs(peakiness.mean(axis=1))),
+                _log(peakiness.std(axis=1)),
+                _log(frames.T[_FINE][_UNSTEADY_BINS].std(axis=1)),
+                modulation(cosines).ravel(),
+                *envelope(cosines[:, 0]),
+            ]
+        )
 
     def colouring(self, response: Response) -> Array:
-        return np.concatenate([response(EDGES[1:-1]), np.zeros(32)])
+        levels = response(np.concatenate([EDGES[1:-1], _BASS_HZ, _RUMBLE_HZ]))
+        return np.pad(levels, (0, _column_count() - len(levels)))
+
+
+@cache
+def _column_count() -> int:
+    return len(Texture().columns())
 
 
 @hookimpl

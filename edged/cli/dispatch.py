@@ -24,6 +24,10 @@ def dispatch(
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     logging.getLogger("edged").setLevel(logging.INFO)
     words = list(sys.argv[1:] if argv is None else argv)
+    if any("@" in word for word in words):
+        from edged.argv import hide_url_passwords
+
+        hide_url_passwords()
     parser = argparse.ArgumentParser(prog=program, description=description)
     parser.add_argument("--version", action="version", version=f"{program} {__version__}")
     choices = parser.add_subparsers(metavar="COMMAND", required=True)

@@ -83,7 +83,10 @@ class Float32:
         window = window.astype(np.float32)
 
         def run(frames: Array) -> Array:
-            spectrum = np.fft.rfft(frames * window, size, norm="forward")
+            padded = np.empty((len(frames), size), np.float32)  # rfft's own padding is slow
+            padded[:, len(window) :] = 0
+            np.einsum("ij,j->ij", frames, window, out=padded[:, : len(window)])
+            spectrum = np.fft.rfft(padded, norm="forward")
             return spectrum.view(np.float32).reshape(len(frames), size // 2 + 1, 2)
 
         return run

@@ -19,7 +19,8 @@ _SPECTRUM = Spectrum(Frames(0.02))
 _BINS_PER_BAND = 5
 _BAND_HZ = 250
 _CLIFF_BANDS = 4
-_CLIFF_DB = 18.0
+_CLIFF_DB = 16.0
+_QUIET_HZ = 5000  # a spectrum that fades gently is quiet, not cut off, and keeps at least this
 _ROUNDING_POWER = 2.0**-30 / 12
 
 
@@ -49,6 +50,7 @@ class Probe:
         self._ops = Float32()
         self._length = _SPECTRUM.size(rate)
         self._transform = _SPECTRUM.transform(rate, self._ops)
+        self._power = _SPECTRUM.start(rate, self._ops)
         self._floor_db = 10 * np.log10(_ROUNDING_POWER * _BINS_PER_BAND / self._length)
 
     def read(self, pcm: Array) -> Reading:
@@ -63,7 +65,7 @@ class Probe:
             energy = float(samples.var(axis=0, dtype=np.float64).sum()) * len(pcm)
         snippets = samples[: spacing * _SNIPPETS].reshape(_SNIPPETS, spacing, -1)[:, : self._length]
         mid = ops.downmix(snippets.reshape(-1, pcm.shape[1])).reshape(_SNIPPETS, -1)
-        power = ops.power(self._transform(mid)).sum(axis=0)
+        power = self._power(self._transform(mid)).sum(axis=0)
         whole = len(power) // _BINS_PER_BAND * _BINS_PER_BAND
         bands = power[:whole].reshape(-1, _BINS_PER_BAND).sum(axis=1) / _SNIPPETS
         # First differences weigh the treble, where real channels differ and rumble is absent.
@@ -79,13 +81,17 @@ class Probe:
         return Signal(level, self._bandwidth(bands / count), _layout(channels / count))
 
     def _bandwidth(self, bands: Array) -> float:
-        """Where the spectrum falls off a cliff for good, or sinks into 16-bit rounding noise."""
+        """Where the spectrum falls off a cliff for good, or fades into 16-bit rounding noise."""
         levels = 10 * np.log10(bands + 1e-30)
-        ceiling = np.maximum.accumulate(levels[::-1])[::-1]
-        drops = ceiling[:-_CLIFF_BANDS] - ceiling[_CLIFF_BANDS:]
-        cliffs = np.flatnonzero(drops[8:] > _CLIFF_DB) + 8 + _CLIFF_BANDS - 1
-        audible = np.count_nonzero(ceiling > self._floor_db + 6)
-        return float(min(audible, *cliffs[:1], len(bands)) * _BAND_HZ)
+        lowest_below = np.minimum.accumulate(levels[2:])
+        highest_above = np.maximum.accumulate(levels[:1:-1])[::-1]
+        drops = lowest_below[:-_CLIFF_BANDS] - highest_above[_CLIFF_BANDS:]
+        # Audio with more than 16 bits passes that floor by, and has lost nothing there.
+        rounded = (highest_above < self._floor_db + 6.5) & (lowest_below[-1] > self._floor_db - 3)
+        cliffs = drops > np.where(rounded[_CLIFF_BANDS:], _CLIFF_DB / 2, _CLIFF_DB)
+        edge = cliffs.argmax() + 1 + _CLIFF_BANDS if cliffs.any() else len(bands)
+        faded_hz = max((len(bands) - np.count_nonzero(rounded)) * _BAND_HZ, _QUIET_HZ)
+        return float(min(edge * _BAND_HZ, faded_hz))
 
 
 def _layout(channels: Array) -> Layout:

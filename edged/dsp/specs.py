@@ -6,7 +6,7 @@ Sizes are in seconds and hertz, so that features mean the same at every sample r
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -102,9 +102,10 @@ class Frames(Spec):
 
         def run(samples: Array) -> Array:
             nonlocal last
-            joined = np.concatenate([last, samples])
-            last = joined[-1:].copy()
-            return cut(samples - ops.scale(joined[:-1], self.preemphasis))
+            delayed = np.concatenate([last, ops.scale(samples, -self.preemphasis)])
+            emphasised, last = delayed[:-1], delayed[-1:].copy()
+            emphasised += samples
+            return cut(emphasised)
 
         return run
 
@@ -145,25 +146,25 @@ class Spectrum(Spec):
 
     def transform(self, rate: int, ops: Arithmetic) -> Stage:
         """A stage from frames to (frames, bins, 2): the real and imaginary parts."""
-        taper, size, weight = self.taper(rate), self.size(rate), _COSINE_WEIGHT[self.window]
-        dft = ops.transform(taper * np.sqrt(size / np.sum(taper**2)), size)
-        if not self.remove_dc:
-            return dft
-
-        def run(frames: Array) -> Array:
-            # Under a raised cosine, a constant reaches bins 0 and 1 and no other.
-            spectrum = dft(frames)
-            spectrum[:, 1, 0] += ops.scale(spectrum[:, 0, 0], weight / 2 / (1 - weight))
-            spectrum[:, 0] = 0
-            return spectrum
-
-        return run
+        taper, size = self.taper(rate), self.size(rate)
+        return ops.transform(taper * np.sqrt(size / np.sum(taper**2)), size)
 
     def sources(self) -> tuple[Spec, ...]:
         return (_Transform(self),)
 
     def start(self, rate: int, ops: Arithmetic) -> Stage:
-        return ops.power
+        if not self.remove_dc:
+            return ops.power
+        weight = _COSINE_WEIGHT[self.window]
+
+        def run(spectrum: Array) -> Array:
+            # Under a raised cosine, a constant reaches bins 0 and 1 and no other.
+            power, first = ops.power(spectrum), spectrum[:, 1].copy()
+            first[:, 0] += ops.scale(spectrum[:, 0, 0], weight / 2 / (1 - weight))
+            power[:, 0], power[:, 1] = 0, ops.power(first)
+            return power
+
+        return run
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,8 @@ class StereoSpectrum(Spec):
     """Both channels of every `every`-th frame of the default `Spectrum`, up to `top_hz`.
 
     Shaped (frames, 2, bins, 2): left and right, then real and imaginary parts. The mono transform
-    is their mean and is already there, so only the left channel takes an FFT.
+    is their mean and is already there, so only the left channel takes an FFT. Any DC offset is
+    still in the first two bins.
     """
 
     every: int = 1
@@ -213,6 +215,56 @@ class StereoSpectrum(Spec):
             return np.stack([left, 2 * mid[chosen, :bins] - left], axis=1)
 
         return run
+
+
+@dataclass(frozen=True)
+class LowBand(Spec):
+    """The mono waveform below about 550 Hz, at 1200 Hz: 24 samples per frame of `Spectrum()`.
+
+    It is put together from the lowest bins of that spectrum, which costs less than a filter.
+    """
+
+    RATE: ClassVar[int] = 1200
+    HOP: ClassVar[int] = 24
+
+    def sources(self) -> tuple[Spec, ...]:
+        return (_Transform(Spectrum()),)
+
+    def start(self, rate: int, ops: Arithmetic) -> Stage:
+        hop = self.HOP
+        phases = np.pi * np.outer(np.arange(hop), np.arange(2 * hop)) / hop
+        inverse = 2 * np.stack([np.cos(phases), -np.sin(phases)], axis=1)
+        inverse[0] /= 2
+        synthesise = ops.projection(inverse.reshape(2 * hop, 2 * hop) * np.sqrt(3 / 8))
+        tail: Array | None = None
+
+        def run(spectrum: Array) -> Array:
+            # Hann windows at half overlap add up to 1.
+            nonlocal tail
+            frames = synthesise(spectrum[:, :hop].reshape(len(spectrum), 2 * hop))
+            if not len(frames):
+                return frames[:, :hop]
+            if tail is None:
+                tail = frames[:1, hop:0:-1]  # mirrored, so that a DC offset starts with no step
+            earlier, tail = np.concatenate([tail, frames[:-1, hop:]]), frames[-1:, hop:].copy()
+            samples: Array = frames[:, :hop] + earlier
+            return samples
+
+        return run
+
+
+@dataclass(frozen=True)
+class Beside(Spec):
+    """The columns of two specs that have the same frames, for a plugin that needs both."""
+
+    left: Spec
+    right: Spec
+
+    def sources(self) -> tuple[Spec, ...]:
+        return (self.left, self.right)
+
+    def start(self, rate: int, ops: Arithmetic) -> Callable[[Array, Array], Array]:
+        return lambda left, right: np.concatenate([left, right], axis=1)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """From labelled clips to the bytes of a model file."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
 from edged.model import TOLERANCE, Graph
 from edged.modelinfo import FORMAT, FORMAT_KEY, INFO_KEY, Accuracy, Head, ModelInfo, SelfTest
-from edged.pipeline import Window
+from edged.pipeline import STEP_SECONDS, Window
 from edged.plugin import Plugin
 from edged.recipes import Recipe
 from edged.train import classifiers
@@ -57,7 +58,8 @@ def fit(
     fitted = classifier.fit(task)
     windows = [window for clip in task.clips for window in clip.windows]
     heads = fitted.heads or (Head(tuple(task.plugins), _needed_bandwidth(task, windows)),)
-    narrowest = min(head.bandwidth_hz for head in heads)
+    # A model that has only heard short clips must not be given longer windows.
+    longest = STEP_SECONDS * math.ceil(max(window.seconds for window in windows) / STEP_SECONDS)
     levels = [window.signal.level_dbfs for window in windows]
     info = ModelInfo(
         recipe=recipe.name,
@@ -68,11 +70,11 @@ def fit(
             for name, plugin in task.plugins.items()
         },
         heads=heads,
-        window_seconds=recipe.window_seconds,
+        window_seconds=min(recipe.window_seconds, longest),
         per_frame=classifier.per_frame,
         min_confidence=fitted.min_confidence,
         silence_dbfs=round(float(np.quantile(levels, 0.01)) - SILENCE_MARGIN_DB, 1),
-        min_bandwidth_hz=tuple(min(narrowest, _bandwidth(task, label)) for label in task.labels),
+        label_bandwidth_hz=tuple(_bandwidth(task, label) for label in task.labels),
         accuracy=accuracy or fitted.accuracy,
         trained_on=tuple(sorted({clip.digest for clip in task.clips if clip.digest})),
     )
