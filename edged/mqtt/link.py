@@ -70,6 +70,11 @@ class Link:
     def put(self, message: Message) -> None:
         with self._changed:
             self._latest[message.topic] = message
+            self.put_once(message)
+
+    def put_once(self, message: Message) -> None:
+        """Send it on this connection or never."""
+        with self._changed:
             self._queue.append(message)
             if not self.connected or len(self._queue) > MAX_QUEUED:
                 self.resend()

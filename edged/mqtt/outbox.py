@@ -46,7 +46,6 @@ class _Counters(msgspec.Struct):
     last: int
     done: int
     dropped: int
-    scene: str | None
 
 
 class _NewerFormatError(Exception):
@@ -62,7 +61,7 @@ class Outbox:
     def __init__(self, path: Path, limit: int = MAX_EVENTS) -> None:
         self._path, self._limit = path, limit
         self._lock = threading.Lock()
-        self._counters = _Counters(_new_epoch(), seq=0, last=0, done=0, dropped=0, scene=None)
+        self._counters = _Counters(_new_epoch(), seq=0, last=0, done=0, dropped=0)
         self._unsaved: deque[bytes] = deque()
         self._epoch_on_disk = self._dirty = self._hands_off = False
         self._failed_reads = 0
@@ -83,10 +82,6 @@ class Outbox:
         return self._counters.dropped
 
     @property
-    def last_scene(self) -> str | None:
-        return self._counters.scene
-
-    @property
     def problem(self) -> str | None:
         return self._disk_problem or self._damage
 
@@ -98,7 +93,6 @@ class Outbox:
             counters = self._counters
             counters.seq += 1
             counters.last += 1
-            counters.scene = scene
             event = Event(counters.epoch, counters.seq, time, scene, previous, previous_seconds)
             self._unsaved.append(msgspec.json.encode(event))
             self._drop_through(counters.last - self._limit)

@@ -45,8 +45,8 @@ class Delivery(msgspec.Struct, frozen=True):
 class Publisher:
     """Starts connecting at once. Raises `UsageError` if the login's files cannot be used.
 
-    `on_command(name, arguments)` runs in the network thread, and only with `remote_control`. The
-    text of an `EdgedError` that it raises is published as the teaching status.
+    `on_command(name, arguments)` runs in the network thread, and only with `remote_control`. Its
+    result, or the text of its `EdgedError`, is published as the reply.
     """
 
     def __init__(
@@ -64,18 +64,20 @@ class Publisher:
         self._lock = threading.RLock()
         self._outbox = Outbox(state_dir / OUTBOX_FILE)
         self._labels: list[str] | None = None
-        self._scene = self._retained_scene = self._outbox.last_scene
+        self._scene: str | None = None
+        self._retained_scene: str | None = None
         self._config: Message | None = None
         self._known_options: set[str] = set()
         self._readings_scene, self._readings_at = None, -math.inf
         self._label = ""
-        subscriptions = [discovery.BIRTH_TOPIC] if settings.home_assistant else []
-        if settings.remote_control:
-            subscriptions.append(f"{self._base}command/+")
-        elif settings.home_assistant:
-            subscriptions.append(f"{self._base}teaching")
+        self._teaching: Mapping[str, object] = {}
         self._link = Link(
-            connect, self._outbox, self._base, subscriptions, self._on_message, self._on_sent
+            connect,
+            self._outbox,
+            self._base,
+            self._subscriptions(),
+            self._on_message,
+            self._on_sent,
         )
         if settings.remote_control:
             self.publish_teaching({"message": "Ready"})
@@ -102,7 +104,7 @@ class Publisher:
     def publish_state(self, state: object) -> None:
         """`state` is a dict, Struct or dataclass. Home Assistant gets a slower, rounded copy."""
         fields, now = msgspec.to_builtins(state), time.monotonic()
-        self._link.put(self._json("state", fields)._replace(retain=False, qos=0))
+        self._link.put(self._json("state", fields, retain=False))
         due = fields["scene"] != self._readings_scene or now - self._readings_at >= READINGS_SECONDS
         if self._settings.home_assistant and due:
             self._readings_scene, self._readings_at = fields["scene"], now
@@ -119,6 +121,7 @@ class Publisher:
     def publish_teaching(self, status: Mapping[str, object]) -> None:
         """Home Assistant shows its `message`. Nothing is sent without `remote_control`."""
         if self._settings.remote_control:
+            self._teaching = status
             self._link.put(self._json("teaching", status))
 
     def delivery(self) -> Delivery:
@@ -142,8 +145,17 @@ class Publisher:
         self._link.close()
         self._outbox.close()
 
-    def _json(self, topic: str, content: object) -> Message:
-        return Message(self._base + topic, msgspec.json.encode(content))
+    def _subscriptions(self) -> list[str]:
+        topics = [f"{self._base}command/+"] if self._settings.remote_control else []
+        if self._settings.home_assistant:
+            topics += [discovery.BIRTH_TOPIC, f"{self._base}scene"]
+            if not self._settings.remote_control:
+                topics.append(f"{self._base}teaching")
+        return topics
+
+    def _json(self, topic: str, content: object, *, retain: bool = True) -> Message:
+        """What is not worth retaining goes at QoS 0, so it fills no absent subscriber's queue."""
+        return Message(self._base + topic, msgspec.json.encode(content), retain, qos=int(retain))
 
     def _describe(self) -> discovery.Config:
         # Home Assistant rejects a state that is not an option, so the last model's scene stays one
@@ -182,10 +194,20 @@ class Publisher:
         if message.topic == discovery.BIRTH_TOPIC:
             if payload == b"online" and not message.retain:
                 self._link.resend()
+        elif topic == "scene" and message.retain:
+            self._allow_for(payload.decode(errors="replace"))
         elif topic == "teaching" and payload:
             self._withdraw_controls()
         elif topic.startswith("command/") and not message.retain:
             self._obey(topic.removeprefix("command/"), payload)
+
+    def _allow_for(self, retained_scene: str) -> None:
+        """The broker tells of an earlier run's scene before any discovery is sent to it."""
+        with self._lock:
+            queued, self._retained_scene = self._config, retained_scene
+            self._announce()
+            if self._config != queued:
+                self._link.resend()
 
     def _withdraw_controls(self) -> None:
         """Remove the entities of an earlier run that had `remote_control`."""
@@ -193,8 +215,8 @@ class Publisher:
             config = self._describe()
             for key, control in discovery.controls(self._base).items():
                 config["components"][key] = {"platform": control["platform"]}
-            self._config = self._config_message(config)
-            self._link.put(self._config)
+            self._link.put_once(self._config_message(config))
+            self._config = None
             self._announce()
         for topic in ("teaching", "label"):
             self._link.put(Message(self._base + topic, b""))
@@ -211,12 +233,14 @@ class Publisher:
         if command in COMMANDS_WITH_LABEL:
             arguments.setdefault("label", self._label)
         try:
-            if self._on_command:
-                self._on_command(command, arguments)
+            reply = {"result": self._on_command(command, arguments) if self._on_command else None}
         except EdgedError as error:
-            self.publish_teaching({"message": str(error), "refused": command})
+            reply = {"error": str(error)}
+            self.publish_teaching({**self._teaching, "ok": False, "message": str(error)})
         except Exception:
             log.exception("the command %r failed", command)
+            return
+        self._link.put_once(self._json("reply", {"command": command, **reply}, retain=False))
 
     def _set_label(self, label: str) -> None:
         if len(label) <= MAX_LENGTH:

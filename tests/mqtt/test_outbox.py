@@ -16,7 +16,7 @@ CREATE TABLE counters (id INTEGER PRIMARY KEY, json BLOB NOT NULL);
 INSERT INTO events VALUES (7, CAST('{"epoch":"e","seq":7,"time":"2027-01-01T00:00:00Z",
     "scene":"rain","previous":"wind","previous_seconds":12.5}' AS BLOB));
 INSERT INTO counters VALUES (1, CAST(
-    '{"epoch":"e","seq":7,"last":7,"done":6,"dropped":2,"scene":"rain"}' AS BLOB));
+    '{"epoch":"e","seq":7,"last":7,"done":6,"dropped":2}' AS BLOB));
 PRAGMA user_version = 1;
 """
 

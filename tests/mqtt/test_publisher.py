@@ -156,6 +156,15 @@ def test_home_assistants_button_teaches_the_typed_label(broker, subscriber, make
     assert wait_until(lambda: heard) == [("teach", {"label": "thé"})]
 
 
+def test_a_commands_result_is_the_reply(broker, subscriber, make_publisher):
+    make_publisher(broker.url, lambda *_: {"labels": ["tea"]}, remote_control=True)
+    subscriber.wait_for("status", "online")
+    subscriber.publish(f"{COMMAND}/examples", {})
+    reply = json.loads(subscriber.wait_for("reply"))
+    assert reply == {"command": "examples", "result": {"labels": ["tea"]}}
+    assert "edged/hall/reply" not in broker.retained()
+
+
 def test_a_failing_command_is_reported_and_the_link_lives_on(broker, subscriber, make_publisher):
     def on_command(name, _):
         raise UsageError("nothing to undo") if name == "undo" else KeyError(name)
@@ -165,6 +174,10 @@ def test_a_failing_command_is_reported_and_the_link_lives_on(broker, subscriber,
     subscriber.publish(f"{COMMAND}/other", {})
     subscriber.publish(f"{COMMAND}/undo", {})
     subscriber.wait_for("teaching", lambda status: status["message"] == "nothing to undo")
+    assert json.loads(subscriber.wait_for("reply")) == {
+        "command": "undo",
+        "error": "nothing to undo",
+    }
     assert subscriber.texts("status") == ["online"]
 
 
