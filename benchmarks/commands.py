@@ -31,9 +31,13 @@ class Cost(NamedTuple):
 
 
 def measure(command: Command) -> Cost:
-    """Run `command` with an empty feature cache."""
+    """Run `command` with an empty feature cache, and bytecode kept as in any install."""
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile() as log:
-        settings = {"XDG_CACHE_HOME": cache, "OPENBLAS_NUM_THREADS": "1"}
+        settings = {
+            "XDG_CACHE_HOME": cache,
+            "OPENBLAS_NUM_THREADS": "1",
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
         started = time.perf_counter()
         process = subprocess.Popen(command, env=os.environ | settings, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)

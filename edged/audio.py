@@ -109,19 +109,20 @@ def _frames(
 
 
 def _blocks(frames: Iterator[av.AudioFrame], size: int) -> Iterator[Array]:
-    converter = av.AudioResampler("flt", frame_size=size)
-    while True:
-        frame = next(frames, None)
-        try:
-            converted = converter.resample(frame)
-        except ValueError as error:
-            raise EdgedError(
-                "its rate or channels change part-way. Convert it with: ffmpeg -i FILE even.flac"
-            ) from error
-        for block in converted:
-            yield block.to_ndarray().reshape(block.samples, -1)
-        if frame is None:
-            return
+    # Frames are small, and converting a block at once costs less than converting each.
+    queue, converter = av.AudioFifo(), av.AudioResampler("flt")
+    for frame in itertools.chain(frames, [None]):
+        if frame is not None:
+            frame.pts = None
+            try:
+                queue.write(frame)
+            except ValueError as error:
+                raise EdgedError(
+                    "its rate or channels change part-way. Convert it: ffmpeg -i FILE even.flac"
+                ) from error
+        while gathered := queue.read(size, partial=frame is None):
+            for block in converter.resample(gathered):
+                yield block.to_ndarray().reshape(block.samples, -1)
 
 
 def _span(

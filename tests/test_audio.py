@@ -68,6 +68,13 @@ def test_joined_mp3_files_play_through(wav, tmp_path):
     assert len(read(tmp_path / "b.mp3")) == pytest.approx(12 * RATE, rel=0.01)
 
 
+def test_a_rate_that_changes_part_way_is_refused(wav, tmp_path):
+    parts = [convert(wav, "-", "-ar", rate, "-f", "mp3") for rate in ("48000", "32000")]
+    (tmp_path / "a.mp3").write_bytes(b"".join(parts))
+    with pytest.raises(EdgedError, match="change part-way"):
+        read(tmp_path / "a.mp3")
+
+
 @pytest.mark.parametrize("kind", ["wav", "flac"])
 @pytest.mark.parametrize(("start", "end"), [(0, 2.5), (0.5, 3), (3.25, 5.5), (4, None)])
 def test_a_span_is_exact_to_the_sample(wav, tmp_path, kind, start, end):

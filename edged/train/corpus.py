@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edged.errors import EdgedError
-from edged.recipes import Recipe
+from edged.recipes import Recipe, load_recipe
 from edged.train import classifiers, taught
 from edged.train.dataset import read_data
 from edged.train.extract import Extractor, Recording
@@ -16,6 +16,8 @@ from edged.train.manifest import Entry
 log = logging.getLogger(__name__)
 
 _LISTED = 20
+_SLOW = ("skl2onnx", "edged.train.fit")
+"""The imports that fitting will need."""
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,16 @@ class Corpus:
 
 
 def extractor_for(recipe: Recipe) -> Extractor:
-    per_frame = classifiers.create(recipe.classifier).per_frame
+    """Making a classifier imports scikit-learn, which takes seconds: the usual case need not."""
+    usual = len(recipe.plugins) > 1 and recipe.classifier == load_recipe().classifier
+    per_frame = not usual and classifiers.create(recipe.classifier).per_frame
     return Extractor(recipe.plugins, recipe.window_seconds, per_frame)
 
 
 def load_training(data: str | Path, recipe: Recipe, *, cache: bool = True) -> tuple[Corpus, Recipe]:
     """DATA for `recipe`. Taught examples hold no audio, so they narrow it to their own plugins."""
     if not taught.is_store(Path(data)):
-        return load_corpus(data, extractor_for(recipe), cache=cache), recipe
+        return load_corpus(data, extractor_for(recipe), cache=cache, meanwhile=_SLOW), recipe
     clips, recipe = taught.load(Path(data), recipe)
     examples = [
         Recording(**vars(clip), entry=Entry(Path(clip.group), clip.label, clip.group), format="")
@@ -49,11 +53,15 @@ def load_training(data: str | Path, recipe: Recipe, *, cache: bool = True) -> tu
 
 
 def load_corpus(
-    data: str | Path | Sequence[Entry], extractor: Extractor, *, cache: bool = True
+    data: str | Path | Sequence[Entry],
+    extractor: Extractor,
+    *,
+    cache: bool = True,
+    meanwhile: Sequence[str] = (),
 ) -> Corpus:
     """Extract DATA, or entries of your own."""
     entries = read_data(data) if isinstance(data, str | Path) else data
-    clips, skipped = extractor.clips(entries, cache=cache)
+    clips, skipped = extractor.clips(entries, cache=cache, meanwhile=meanwhile)
     if lost := sorted({entry.label for entry in entries} - {clip.label for clip in clips}):
         Corpus(clips, skipped, []).log()
         raise EdgedError(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from edged.audio import open_audio
 from edged.model import Model
+from edged.pipeline import Pipeline
 from edged.train.extract import Recording
 
 _BLOCKS = 16
@@ -17,7 +18,13 @@ def cpu_cost(model: Model, clip: Recording, features: Sequence[str] | None = Non
         return None
     with open_audio(clip.entry.path, start=clip.entry.start, end=clip.entry.end) as audio:
         blocks = list(itertools.islice(audio.blocks, _BLOCKS))
-    pipeline = model.pipeline(audio.rate, audio.channels, features)
+    pipeline = Pipeline(
+        {name: model.plugins[name] for name in features or model.plugins},
+        audio.rate,
+        audio.channels,
+        window_seconds=model.info.window_seconds,
+        keep_frames=model.info.per_frame,
+    )
     costs = []
     for block in itertools.islice(itertools.cycle(blocks[:-1] or blocks), _BLOCKS):
         started = time.process_time()

@@ -1,6 +1,7 @@
 """Stream labelled files through the daemon's pipeline, in parallel."""
 
 import hashlib
+import importlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -66,9 +67,12 @@ class Extractor:
         return Features(digest.hexdigest()[:16], kind, windows)
 
     def clips(
-        self, entries: Sequence[Entry], *, cache: bool = True
+        self, entries: Sequence[Entry], *, cache: bool = True, meanwhile: Sequence[str] = ()
     ) -> tuple[list[Recording], list[str]]:
-        """The clips in the order of `entries`, and a message for each entry that gave none."""
+        """The clips in the order of `entries`, and a message for each entry that gave none.
+
+        The modules named in `meanwhile` are imported while the workers are busy.
+        """
         from joblib import Parallel, delayed
 
         settings = self.window_seconds, self.keep_frames, self.numerics
@@ -80,6 +84,8 @@ class Extractor:
         workers = Parallel(-1 if size > _PARALLEL_BYTES else 1, return_as="generator")
         # Workers outlive a call, and would keep an old working directory.
         jobs = workers(delayed(self._file)(p.absolute(), by_file[p], store) for p in by_file)
+        for module in meanwhile:
+            importlib.import_module(module)
         found: dict[Entry, Features | str] = {}
         done = progress(jobs, "Reading audio", "file", len(by_file))
         for results, parts in zip(done, by_file.values(), strict=True):

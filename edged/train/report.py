@@ -65,6 +65,5 @@ def _contribution(
             return None
         return accuracy([p.using(chosen) for p in predictions])
 
-    alone = score({plugin})
-    cost = None if alone is None else cpu_cost(sample.model, sample.clip, [plugin])
-    return Contribution(plugin, alone, score(set(plugins) - {plugin}), cost)
+    cost = cpu_cost(sample.model, sample.clip, [plugin])
+    return Contribution(plugin, score({plugin}), score(set(plugins) - {plugin}), cost)

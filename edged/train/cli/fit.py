@@ -24,15 +24,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_train()
-    from edged.model import Model
     from edged.recipes import load_recipe
     from edged.train.corpus import load_training
-    from edged.train.fit import fit
 
     recipe = load_recipe(args.recipe).with_features(args.features)
     check_output(args.out, ".onnx")
     corpus, recipe = load_training(args.data, recipe, cache=args.cache)
     corpus.log()
+
+    from edged.model import Model
+    from edged.train.fit import fit
+
     clips = corpus.clips
     content = fit(clips, recipe, seed=args.seed)
     info = Model(content, args.out.stem).info
