@@ -10,6 +10,7 @@ from functools import partial
 import audioflux
 import librosa
 import numpy as np
+from audioflux.type import WindowType
 
 from benchmarks.timing import cpu_seconds
 from edged.demo.scenes import generate
@@ -17,6 +18,7 @@ from edged.dsp.arithmetic import Array
 from edged.plugin import Plugin
 from edged.recipes import load_recipe
 from edged.testing import stream
+from edged_plugins.mfcc import Mfcc
 from tests import literal
 
 SECONDS = 10
@@ -29,27 +31,36 @@ def edged_job(plugin: Plugin, pcm: Array, rate: int) -> Callable[[], object]:
     return lambda: [stage(block) for block in np.split(pcm, SECONDS // 2)]
 
 
-def mfcc_jobs() -> Jobs:
-    """Nogueira's settings. The peers are spared the pre-emphasis and the lifter."""
-    pcm = generate("rain", SECONDS, rate=44100)
-    y = pcm[:, 0].copy()
-    bank = librosa.filters.mel(sr=44100, n_fft=1024, n_mels=40, fmax=10000)
+def mfcc_jobs(plugin: Mfcc) -> Jobs:
+    """The peers are spared any pre-emphasis and lifter, and keep their filter banks."""
+    rate, spectrum, count = plugin.rate, plugin.input(), plugin.first + plugin.coefficients
+    size, length, hop = spectrum.size(rate), spectrum.frames.length(rate), spectrum.frames.hop(rate)
+    pcm, hann = generate("rain", SECONDS, rate=rate), plugin.window == "hann"
+    bank = librosa.filters.mel(sr=rate, n_fft=size, n_mels=plugin.bands, fmax=plugin.high_hz)
+    window = spectrum.taper(rate).astype(np.float32)
 
-    def with_librosa(block: Array) -> Array:
-        spectrum = librosa.stft(block, n_fft=1024, hop_length=441, win_length=882, center=False)
-        return librosa.feature.mfcc(S=np.log(bank @ np.abs(spectrum) ** 2 + 1e-10), n_mfcc=13)
+    def with_librosa(y: Array) -> Array:
+        stft = librosa.stft(
+            y, n_fft=size, hop_length=hop, win_length=length, window=window, center=False
+        )
+        return librosa.feature.mfcc(S=np.log(bank @ np.abs(stft) ** 2 + 1e-10), n_mfcc=count)
 
     flux = audioflux.MelSpectrogram(
-        num=40, samplate=44100, low_fre=0, high_fre=10000, radix2_exp=10, slide_length=441
+        num=plugin.bands,
+        samplate=rate,
+        high_fre=plugin.high_hz,
+        radix2_exp=size.bit_length() - 1,
+        window_type=WindowType.HANN if hann else WindowType.RECT,
+        slide_length=hop,
     )
 
-    def with_audioflux(block: Array) -> Array:
-        return flux.mfcc(flux.spectrogram(block), cc_num=13)
+    def with_audioflux(y: Array) -> Array:
+        return flux.mfcc(flux.spectrogram(y), cc_num=count)
 
-    def in_blocks(peer: Callable[[Array], Array], count: int) -> list[Array]:
-        return [peer(block) for block in np.split(y, count)]
+    def in_blocks(peer: Callable[[Array], Array], blocks: int) -> list[Array]:
+        return [peer(y) for y in np.split(pcm[:, 0], blocks)]
 
-    jobs = {"edged": edged_job(load_recipe("nogueira-svm").plugins["mfcc_modulation"], pcm, 44100)}
+    jobs = {"edged": edged_job(plugin, pcm, rate)}
     for name, peer in {"librosa": with_librosa, "audioFlux": with_audioflux}.items():
         jobs[f"{name}, whole"] = partial(in_blocks, peer, 1)
         jobs[f"{name}, 2 s blocks"] = partial(in_blocks, peer, SECONDS // 2)
@@ -92,9 +103,16 @@ def cues_jobs() -> Jobs:
 
 
 def main() -> None:
+    np.empty(16 << 20, np.uint8)  # as `Pipeline` does: spares every job its page faults
     print("Milliseconds of CPU per second of audio")
     for title, jobs, target, rounds in (
-        ("MFCC", mfcc_jobs(), 2.5, 41),
+        (
+            "MFCC, Nogueira",
+            mfcc_jobs(load_recipe("nogueira-svm").plugins["mfcc_modulation"]),
+            2.5,
+            41,
+        ),
+        ("MFCC, Deng", mfcc_jobs(load_recipe("mfcc-gmm").plugins["mfcc"]), 2.5, 41),
         ("MSPC", mspc_jobs(), 4, 41),
         ("Binaural cues", cues_jobs(), 100, 3),
     ):

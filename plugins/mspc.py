@@ -74,7 +74,7 @@ class Mspc(Plugin, frozen=True):
     bands: Annotated[int, Meta(ge=0, le=256)] = 24
     high_hz: Annotated[float, Meta(gt=100)] = 19000.0
     pool: Annotated[int, Meta(ge=1, le=50)] = 5
-    alpha: Fraction = 0.0
+    alpha: Annotated[float, Meta(ge=0, le=0.99)] = 0.0
     beta: Fraction = 0.8
     gamma: Fraction = 0.98
     normalise: bool = False
@@ -82,6 +82,8 @@ class Mspc(Plugin, frozen=True):
     def __post_init__(self) -> None:
         if not self.bands and not self.rate:
             raise ValueError("bands = 0 needs a rate")
+        if self.gamma < self.beta:
+            raise ValueError("gamma must be at least beta")
 
     def input(self) -> Spectrum:
         frames = Frames(self.frame_seconds, self.hop_seconds, self.rate)

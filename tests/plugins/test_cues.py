@@ -51,7 +51,8 @@ def test_known_delay_and_level_are_recovered(plugin, numerics, rate, itd_ms, ild
 
 
 @pytest.mark.parametrize(
-    ("plugin", "numerics"), [*FORMS.values()][1:] + [(Cues(decay_seconds=0.2), "float32")]
+    ("plugin", "numerics"),
+    [(Cues(decay_seconds=0.2), "float32"), FORMS["binaural"], FORMS["binaural fixed"]],
 )
 @pytest.mark.parametrize("coherence", [0.6, 0.9])
 def test_known_coherence_is_recovered(plugin, numerics, coherence):
