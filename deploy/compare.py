@@ -70,16 +70,18 @@ def main() -> int:
     here, data = Path(sys.executable), args.scratch / "generated"
     os.environ |= {f"XDG_{kind}_HOME": str(args.scratch) for kind in ("CONFIG", "STATE")}
     recording = args.recording or args.scratch / "scenes.wav"
+    stereo = args.recording or args.scratch / "stereo.wav"
     if not args.model:
         tour.write_training_set(data)
-        left = np.concatenate([tour.visit(scene) for scene in SCENES])
-        write_wav(recording, np.hstack([left, 0.7 * np.roll(left, 12)]), tour.RATE)
+        pcm = np.concatenate([tour.visit(scene) for scene in SCENES])
+        write_wav(recording, pcm, tour.RATE)
+        write_wav(stereo, np.hstack([pcm, np.roll(pcm, 12) + 0.3 * pcm[::-1]]), tour.RATE)
     model = args.model or train(here, data, args.scratch / "here.onnx")
 
     jobs = {
         "published scenes": lambda python: published(python, recording, model),
         "timeline": lambda python: timeline(python, recording, model),
-        "fixed point": lambda python: integer_features(python, recording, args.scratch / "f.npz"),
+        "fixed point": lambda python: integer_features(python, stereo, args.scratch / "f.npz"),
     }
     if not args.model:
         jobs["scenes of a model trained there"] = lambda python: published(

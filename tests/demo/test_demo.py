@@ -14,7 +14,7 @@ import pytest
 from edged.demo.scenes import SCENES, generate, write_wav
 from tests.deploy.test_units import PLAIN, allowed_system_calls
 
-DEMO = [sys.executable, "-m", "edged", "demo"]
+DEMO = [sys.executable, "-P", "-m", "edged", "demo"]
 
 
 @pytest.fixture(autouse=True)
