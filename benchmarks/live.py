@@ -2,6 +2,8 @@
 
 All sides run at the same time, each on its own virtual microphone, and publish to one Mosquitto.
 The sound server and the broker are not counted. Wake-ups are voluntary context switches.
+"libpulse" is the part of the CPU time that the sound server's client library takes on its own
+thread, which a microphone read straight from ALSA does not have.
 """
 
 import argparse
@@ -20,7 +22,7 @@ import psutil
 
 from edged import control
 from edged.demo.scenes import generate, write_wav
-from tests.rigs.broker import Broker, free_port, wait_until
+from tests.rigs.broker import Broker, free_port
 from tests.rigs.microphone import virtual_microphone
 
 _WARM_UP_SECONDS = 30  # until the daemon holds all the recent audio that it keeps for teaching
@@ -28,6 +30,7 @@ _WARM_UP_SECONDS = 30  # until the daemon holds all the recent audio that it kee
 
 class Usage(NamedTuple):
     cpu_ms: float
+    pulse_ms: float
     wake_ups: float
 
 
@@ -38,11 +41,13 @@ def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
 
 def _usage(process: subprocess.Popen[bytes]) -> Usage:
     """From the scheduler's own counts, which are finer than clock ticks."""
-    threads = [thread.id for member in _family(process) for thread in member.threads()]
-    nanoseconds = sum(
-        int(Path(f"/proc/{t}/task/{t}/schedstat").read_text().split()[0]) for t in threads
-    )
-    return Usage(nanoseconds / 1e6, sum(psutil.Process(t).num_ctx_switches()[0] for t in threads))
+    total = np.zeros(3)
+    for thread in (thread.id for member in _family(process) for thread in member.threads()):
+        task = Path(f"/proc/{thread}/task/{thread}")
+        cpu_ms = int((task / "schedstat").read_text().split()[0]) / 1e6
+        is_pulse = (task / "comm").read_text().strip() == "threaded-ml"
+        total += cpu_ms, cpu_ms * is_pulse, psutil.Process(thread).num_ctx_switches().voluntary
+    return Usage(*total)
 
 
 def _pss_mb(process: subprocess.Popen[bytes]) -> float:
@@ -84,7 +89,7 @@ def main() -> None:
             stack.callback(process.terminate)
         for topic in ("edged/state", "peer/48000", "peer/16000"):
             subscriber.wait_for(topic)
-        status = wait_until(lambda: control.request(folder / "state", "status"))
+        status = control.request(folder / "state", "status")
         urllib.request.urlopen(status["page"]).close()
         time.sleep(_WARM_UP_SECONDS)
         before = {name: _usage(process) for name, process in sides.items()}
@@ -102,11 +107,16 @@ def main() -> None:
             pss[name] = _pss_mb(process)
             process.terminate()
             process.wait()
-    print(f"{'':<34}{'CPU, ms/s':>10}{'wake-ups/s':>12}{'PSS, MB':>9}")
-    for name, rate in rates.items():
-        print(f"{name:<34}{rate.cpu_ms:>10.2f}{rate.wake_ups:>12.1f}{pss[name]:>9.1f}")
-    ours, *peers = (rate.cpu_ms for rate in rates.values())
-    print(f"edged takes {ours / min(peers):.2f} of the better peer's CPU (target: 0.50).")
+    print(f"{'':<34}{'CPU, ms/s':>10}{'libpulse':>10}{'wake-ups/s':>12}{'PSS, MB':>9}")
+    for name, (cpu_ms, pulse_ms, wake_ups) in rates.items():
+        print(f"{name:<34}{cpu_ms:>10.2f}{pulse_ms:>10.2f}{wake_ups:>12.1f}{pss[name]:>9.1f}")
+    ours, *peers = rates.values()
+    peer_usage = min(peers)
+    own_share = (ours.cpu_ms - ours.pulse_ms) / (peer_usage.cpu_ms - peer_usage.pulse_ms)
+    print(
+        f"edged takes {ours.cpu_ms / peer_usage.cpu_ms:.2f} of the better peer's CPU (target: 0.50),"
+    )
+    print(f"and {own_share:.2f} with libpulse left out of both.")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import re
 import threading
 import time
 from collections import deque
@@ -151,7 +152,9 @@ class Source:
         if settings.kind == "command":
             return Child({**request, "source": settings.command})
         if settings.kind != "stdin":
-            return Child({**request, "source": settings.source})
+            shell_pipe = re.fullmatch(r"/dev/fd/(\d+)", settings.name)  # as `<(...)` makes
+            share = (int(shell_pipe[1]),) if shell_pipe else ()
+            return Child({**request, "source": settings.source}, share)
         stdin = os.dup(0)
         try:
             return Child({**request, "source": stdin}, share=(stdin,))
@@ -164,7 +167,7 @@ class Source:
         while not self._closed:
             message = child.receive(limit)
             if message is None:
-                if self.settings.kind == "file":
+                if self.settings.file and self.settings.file.is_file():  # slow, but not lost
                     continue
                 if live and limit != START_SECONDS:
                     raise EdgedError(_STALLED)

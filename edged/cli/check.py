@@ -17,6 +17,7 @@ from edged.config import Config, load_config
 from edged.decision import Tracker
 from edged.dsp.arithmetic import Float32
 from edged.errors import EdgedError
+from edged.loading import load_setup
 from edged.model import Model
 from edged.mqtt.connection import check_login
 
@@ -24,6 +25,7 @@ _LISTEN_SECONDS = 4
 _LISTEN_LIMIT_SECONDS = 20
 _SPEED_STEPS = 15
 _MIN_SPEED = 2
+_SILENCE_DBFS = -90
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,13 +44,12 @@ def _findings(config: Config) -> Iterator[Finding]:
     yield Finding("ok", "config", str(config.file or "no file, so the defaults apply"))
     model, shape = None, (48_000, 2)
     try:
-        model = Model.load(config.model)
+        model = load_setup(config).model
         plugins = ", ".join(model.select(config.features))
         labels = len(model.info.labels)
         text = f"{model.name} passes its self-test: {labels} labels from {plugins}"
         yield Finding("ok", "model", text)
     except EdgedError as error:
-        model = None
         yield Finding("FAIL", "model", str(error))
     try:
         chunks = _listen(config.input)
@@ -58,8 +59,9 @@ def _findings(config: Config) -> Iterator[Finding]:
         pcm, rate = Float32().samples(np.concatenate([c.pcm for c in chunks])), chunks[0].rate
         shape = rate, pcm.shape[1]
         yield Finding("ok", "input", f"{config.input.name} at {rate} Hz")
-        limits = (model.info.silence_dbfs, min(model.info.min_bandwidth_hz)) if model else (-90, 0)
-        yield from assess(pcm, rate, config.input.channels or (1, 2), *limits)
+        silence_dbfs = model.info.silence_dbfs if model else _SILENCE_DBFS
+        needed_hz = min(head.bandwidth_hz for head in model.info.heads) if model else 0
+        yield from assess(pcm, rate, config.input.channels or (1, 2), silence_dbfs, needed_hz)
     if model:
         yield _speed(model, config, *shape)
     yield _broker(config)
