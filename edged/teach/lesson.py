@@ -2,19 +2,16 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Mapping
 
 from edged import registry
-from edged.dsp.arithmetic import Array, Float32
+from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.dsp.probe import ZERO_DBFS
 from edged.pipeline import STEP_SECONDS, Pipeline, Window
 from edged.plugin import Plugin
 from edged.teach.store import Features
 
-RECENT_SECONDS = 30
-_RECENT_BYTES = 24 << 20
 _BYTES_PER_ROW, _BYTES_PER_PLUGIN = 48, 1024
 
 
@@ -89,44 +86,3 @@ def _fault(window: Window) -> str | None:
     for name, error in window.errors.items():
         return f'the plugin "{name}" failed ({error})'
     return None
-
-
-class Recent:
-    """The last half minute of unbroken PCM. It stays in memory, and is never written or sent."""
-
-    def __init__(self) -> None:
-        self.rate = 1
-        self._chunks: deque[Array] = deque()
-        self._samples = 0
-
-    def add(self, pcm: Array, rate: int) -> None:
-        self.rate = rate
-        self._chunks.append(pcm)
-        self._samples += len(pcm)
-        keep = min(RECENT_SECONDS * rate, _RECENT_BYTES // (pcm.itemsize * pcm.shape[1]))
-        while self._samples - len(self._chunks[0]) >= keep:
-            self._samples -= len(self._chunks.popleft())
-
-    def clear(self) -> None:
-        self._chunks.clear()
-        self._samples = 0
-
-    @property
-    def seconds(self) -> float:
-        return min(self._samples / self.rate, RECENT_SECONDS)
-
-    def level_dbfs(self) -> float | None:
-        """The level of the newest chunk, for a meter that moves faster than the windows do."""
-        if not self._chunks or not len(pcm := self._chunks[-1]):
-            return None
-        power = float(Float32().samples(pcm[:, :2]).T.copy().var(axis=1).mean())
-        return round(10 * math.log10(power), 1) if 0 < power < math.inf else None
-
-    def last(self, seconds: int) -> list[Array]:
-        """The newest `seconds`, in order."""
-        skip, chunks = self._samples - seconds * self.rate, []
-        for chunk in self._chunks:
-            if skip < len(chunk):
-                chunks.append(chunk[max(skip, 0) :])
-            skip -= len(chunk)
-        return chunks

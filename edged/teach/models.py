@@ -17,7 +17,7 @@ def quoted(labels: Sequence[str]) -> str:
 def describe_accuracy(model: Model) -> str:
     accuracy = model.info.accuracy
     if accuracy is None:
-        return "Its accuracy could not be estimated."
+        return "The model's accuracy could not be estimated."
     text = f"Estimated accuracy: {accuracy.value:.0%} ({accuracy.method})."
     if accuracy.optimistic:
         text += " That is optimistic: teach each scene again at another time for a fair figure."
@@ -64,7 +64,7 @@ class TaughtModels:
         write_atomically(path, content)
         choice = Choice(path.name, index.choice.replaces)
         change = self._choose(choice, model, trained=fingerprint, last_model=index.last_model + 1)
-        return f"Trained {model.name}. {change} {describe_accuracy(model)}"
+        return f"{change} {describe_accuracy(model)}"
 
     def retire(self) -> str:
         """Give up the taught model, when the examples that it was trained on are gone."""
@@ -103,7 +103,7 @@ class TaughtModels:
         if model and not self.in_use:
             text = (
                 f"The config names the model {self.configured}, which stays in use until you "
-                "adopt the taught one (`edged examples adopt`)."
+                f"adopt {model.name} (`edged examples adopt`)."
             )
         elif model:
             text = f"Now using {model.name}, which knows {quoted(model.info.labels)}."

@@ -21,8 +21,9 @@ from edged.labels import clean_label
 from edged.model import Model
 from edged.recipes import load_recipe
 from edged.teach import commands, store
-from edged.teach.lesson import Lesson, Recent
+from edged.teach.lesson import Lesson
 from edged.teach.models import STARTER, TaughtModels, describe_accuracy
+from edged.teach.recent import Recent
 from edged.teach.store import READY_SECONDS, Example, Store
 from edged.teach.training import NoTrainer, Training
 
@@ -50,6 +51,7 @@ class Teacher:
         self._numerics: Numerics = "float32"
         self._recent = Recent()
         self._lesson: Lesson | None = None
+        self._patience: threading.Timer | None = None
         self._training: Training | None = None
         self._notices = deque([Notice(0, "", True)], maxlen=10)
         self._models: TaughtModels | None = None
@@ -68,8 +70,9 @@ class Teacher:
                     self._models.open()
                 except EdgedError as error:
                     self._tell(str(error), ok=False)
-                    self._store.update(trained="", choice=self._store.index.previous)
-                self._train_if_due()
+                    self._train(commands.Nothing(), self._models)
+                else:
+                    self._train_if_due()
 
     def choose(
         self, configured: Model, features: Sequence[str] | None
@@ -147,9 +150,11 @@ class Teacher:
 
     def _teach(self, request: commands.Teach, _: TaughtModels) -> None:
         lesson = self._lesson = self._new_lesson(request.label, request.seconds)
-        timer = threading.Timer(PATIENCE_SECONDS, self._give_up_if_deaf, [lesson])
-        timer.daemon = True
-        timer.start()
+        if self._patience:
+            self._patience.cancel()
+        self._patience = threading.Timer(PATIENCE_SECONDS, self._give_up_if_deaf, [lesson])
+        self._patience.daemon = True
+        self._patience.start()
         self._tell(f'Listening to "{lesson.label}" for {lesson.seconds} s.')
 
     def _correct(self, request: commands.Correct, _: TaughtModels) -> None:

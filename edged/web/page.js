@@ -16,6 +16,7 @@ const token = new URLSearchParams(location.search).get("token");
 const tints = new Map();
 const drawn = new Map();
 let lastNotice = null;
+let lastScene;
 let timelineDue = 0;
 let timer;
 
@@ -55,7 +56,8 @@ function fill(bar, share) {
 const titleOf = (scene) => RESERVED.get(scene)?.title ?? scene;
 const percent = (share) => `${Math.round(100 * share)}%`;
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-const clock = (time, date) => new Date(time).toLocaleString([], { timeStyle: "short", dateStyle: date });
+const clock = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "short" });
+const day = (time) => new Date(time).toLocaleDateString([], { month: "short", day: "numeric" });
 
 function duration(seconds) {
   const minutes = Math.floor(seconds / 60);
@@ -84,15 +86,14 @@ function showScene({ name, state, taught }) {
   write("scene", scene);
   tinted($("now"), state?.scene ?? null);
   const lasted = state && duration(Math.max(new Date(state.time) - new Date(state.since), 0) / 1000);
-  const sure = named ? `${percent(state.confidence)} sure, for` : "For";
+  const sure = named ? `${percent(state.confidence)} sure · for` : "For";
   write("since", state ? `${sure} ${lasted}` : "The first scene comes after a few seconds of audio.");
   $("reason").hidden = named || !state?.reason;
   write("reason", `Why: ${state?.reason}`);
 
   const scores = Object.entries(state?.scores ?? {});
-  const least = scores.map(([, score]) => score).sort((a, b) => b - a)[SHOWN_SCORES - 1] ?? 0;
-  const shown = [...scores.filter(([, s]) => s > least), ...scores.filter(([, s]) => s === least)];
-  const rows = scores.filter((row) => shown.slice(0, SHOWN_SCORES).includes(row));
+  const top = [...scores].sort((a, b) => b[1] - a[1]).slice(0, SHOWN_SCORES);
+  const rows = scores.filter((row) => top.includes(row)); // in the model's order, so they hold still
   draw("scores", rows.map(([label]) => label), (labels) => labels.map((label) => {
     const text = Object.assign(el("span", "", label), { title: label });
     return tinted(el("li", "reading", text, el("div", "bar", el("i", "")), el("span", "")), label);
@@ -203,7 +204,7 @@ function labelParts(labels) {
     const amount = duration(seconds) + (missing ? `, needs ${missing} s more` : "");
     const summary = el("summary", "", tinted(el("i", "dot"), label), el("bdi", "", label), el("span", "soft", amount));
     const rows = examples.map(({ id, time, seconds }) => editRow(
-      `${clock(time, "medium")} · ${duration(seconds)}`, `example ${id} of “${label}”`, label, { example: id },
+      `${duration(seconds)} on ${day(time)}, ${clock(time)}`, `example ${id} of “${label}”`, label, { example: id },
     ));
     if (rows.length > 1) rows.push(editRow("All of these", `all of “${label}”`, label, { label }));
     return Object.assign(el("details", "", summary, ...rows), { open: open.has(label) });
@@ -239,7 +240,8 @@ async function refresh() {
     status.labels.forEach(tintOf);
     for (const show of [showScene, showHealth, showTaught]) show(status);
     showLink(status.health.ok ? "Live" : "Needs attention", status.health.ok, true);
-    if (performance.now() >= timelineDue) {
+    if (performance.now() >= timelineDue || status.state?.scene !== lastScene) {
+      lastScene = status.state?.scene;
       showTimeline(await api("timeline"));
       timelineDue = performance.now() + TIMELINE_MS;
     }

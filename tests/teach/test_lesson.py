@@ -2,13 +2,11 @@ import time
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from edged.demo.scenes import generate
 from edged.pipeline import Pipeline
 from edged.recipes import load_recipe
-from edged.teach.lesson import Lesson, Recent
+from edged.teach.lesson import Lesson
 
 RATE = 16000
 
@@ -53,16 +51,3 @@ def test_no_window_with_zeros_or_nan_is_kept(value):
     lesson.feed(pcm, RATE)
     assert "muted" in lesson.fault
     assert 12 <= lesson.features().windows()[-1].end <= 20
-
-
-@given(st.lists(st.integers(1, 900), min_size=1, max_size=30))
-def test_recent_audio_is_the_last_half_minute_and_little_more(lengths):
-    pcm, recent = np.arange(sum(lengths), dtype=np.float32)[:, None] / 32768, Recent()
-    for chunk in np.split(pcm, np.cumsum(lengths)[:-1]):
-        recent.add(chunk, 100)
-    seconds = int(recent.seconds)
-    assert seconds == min(len(pcm) // 100, 30)
-    np.testing.assert_array_equal(
-        np.concatenate([pcm[:0], *recent.last(seconds)]), pcm[len(pcm) - 100 * seconds :]
-    )
-    assert sum(map(len, recent.last(1000))) < 3000 + 900

@@ -11,8 +11,10 @@ from edged.teach.models import TaughtModels
 from edged.teach.store import Choice, Store
 
 FORMAT_1_INDEX = """{"format": 1, "last_example": 4, "last_model": 2, "trained": "",
-"examples": [{"id": 4, "label": "küche", "time": "2027-01-02T10:00:00Z", "seconds": 2, "bytes": 99}],
-"choice": {"file": "taught-2.onnx", "replaces": "mine"}, "previous": {"file": null, "replaces": null}}
+"examples": [{"id": 4, "label": "küche",
+"time": "2027-01-02T10:00:00Z", "seconds": 2, "bytes": 99}],
+"choice": {"file": "taught-2.onnx", "replaces": "mine"},
+"previous": {"file": null, "replaces": null}}
 """
 FORMAT_1_EXAMPLE = {
     "plugins": {"mfcc": {"plugin": "mfcc", "revision": 1, "params": {}}},

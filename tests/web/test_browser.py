@@ -42,7 +42,7 @@ def play_until_shown(running, tab, sound, title):
         tab.wait_for_timeout(200)
         return tab.inner_text("#scene") == title
 
-    wait_until(is_shown, 120, lambda: tab.inner_text("body"))
+    wait_until(is_shown, 60, lambda: tab.inner_text("body"))
 
 
 def test_teaching_by_keyboard_on_a_phone_with_the_token(daemon, tab):
