@@ -1,5 +1,6 @@
 """The daemon's time: monotonic inside, so that durations survive a step of the wall clock."""
 
+import math
 import time
 from datetime import UTC, datetime
 
@@ -12,14 +13,14 @@ class Clock:
     def __init__(self) -> None:
         self._offset = time.time() - time.monotonic()
         self._ahead = 0.0
-        self._last: float | None = None
+        self._last = -math.inf
 
     def now(self) -> float:
         return time.monotonic() + self._ahead
 
     def follow(self, arrived: float, seconds: float) -> float:
         """When a block of a source that may outrun real time would have ended, if heard live."""
-        due = (arrived if self._last is None else self._last) + seconds
+        due = self._last + seconds
         self._last = arrived if arrived > due - seconds / 2 else due
         self._ahead = max(self._last - time.monotonic(), 0)
         return self._last

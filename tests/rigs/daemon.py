@@ -67,10 +67,12 @@ class RunningDaemon:
         """The scenes printed so far."""
         return [line.split("  ")[1] for line in self.stdout.splitlines()]
 
-    def play(self, scene, seconds=14):
-        """Write a generated scene, or float PCM at 48 kHz, to standard input at full speed."""
-        pcm = generate(scene, seconds, seed=100 + self._takes) if isinstance(scene, str) else scene
-        header = b"" if self._takes else wav_header(pcm.shape[1])
+    def play(self, scene, seconds=14, rate=RATE):
+        """Write a generated scene, or float PCM, to standard input at full speed."""
+        pcm = scene
+        if isinstance(scene, str):
+            pcm = generate(scene, seconds, seed=100 + self._takes, rate=rate)
+        header = b"" if self._takes else wav_header(pcm.shape[1], rate)
         self._takes += 1
         self.process.stdin.write(header + (np.clip(pcm, -1, 1) * 32767).astype("<i2").tobytes())
         self.process.stdin.flush()
