@@ -33,7 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="say uncertain under this score, from 0 to 1 (default: the model's own)",
     )
     parser.add_argument("--json", action="store_true", help="print a line of JSON per file")
-    parser.add_argument("--timeline", action="store_true", help="give the scenes over time")
+    parser.add_argument(
+        "--timeline",
+        action="store_true",
+        help="give the scenes over time: as a table, with --json as JSON, with --plot as a picture",
+    )
     parser.add_argument(
         "--plot", metavar="FILE.png", type=Path, help="draw the timeline, as PNG, SVG or PDF"
     )

@@ -84,7 +84,7 @@ def _by_name(root: Path) -> list[Entry]:
     """The layout of DCASE 2013: one folder, in which bus01.wav is labelled bus."""
     paths = [path for path in _children(root) if is_audio(path)]
     names = [re.fullmatch(r"(\D+?)[ _-]*\d+", path.stem) for path in paths]
-    if not all(names):
+    if not all(names) or len({name[1] for name in names if name}) < 2:
         return []
     return [Entry(p, _label(name[1], p)) for p, name in zip(paths, names, strict=True) if name]
 
