@@ -110,12 +110,9 @@ def main() -> None:
     print(f"{'':<34}{'CPU, ms/s':>10}{'libpulse':>10}{'wake-ups/s':>12}{'PSS, MB':>9}")
     for name, (cpu_ms, pulse_ms, wake_ups) in rates.items():
         print(f"{name:<34}{cpu_ms:>10.2f}{pulse_ms:>10.2f}{wake_ups:>12.1f}{pss[name]:>9.1f}")
-    ours, *peers = rates.values()
-    peer_usage = min(peers)
-    own_share = (ours.cpu_ms - ours.pulse_ms) / (peer_usage.cpu_ms - peer_usage.pulse_ms)
-    print(
-        f"edged takes {ours.cpu_ms / peer_usage.cpu_ms:.2f} of the better peer's CPU (target: 0.50),"
-    )
+    ours, best = rates.pop("edged"), min(rates.values())
+    own_share = (ours.cpu_ms - ours.pulse_ms) / (best.cpu_ms - best.pulse_ms)
+    print(f"edged takes {ours.cpu_ms / best.cpu_ms:.2f} of the better peer's CPU (target: 0.50),")
     print(f"and {own_share:.2f} with libpulse left out of both.")
 
 

@@ -20,6 +20,7 @@ from edged.errors import EdgedError
 from edged.loading import load_setup
 from edged.model import Model
 from edged.mqtt.connection import check_login
+from edged.pipeline import MIN_RATE
 
 _LISTEN_SECONDS = 4
 _LISTEN_LIMIT_SECONDS = 20
@@ -81,6 +82,8 @@ def _listen(settings: InputSettings) -> list[Chunk]:
             chunks = [item] if item.gap else [*chunks, item]
     if not chunks or len(chunks[0].pcm) < chunks[0].rate:
         raise EdgedError(f"{settings.name}: it gave too little audio to judge. It takes 2 s.")
+    if chunks[0].rate < MIN_RATE:
+        raise EdgedError(f"{settings.name}: its rate is too low. Record at 16000 Hz or more.")
     return chunks
 
 
@@ -103,7 +106,8 @@ def _speed(model: Model, config: Config, rate: int, channels: int) -> Finding:
         pipeline = model.pipeline(rate, channels, config.features, config.numerics)
     except EdgedError as error:
         return Finding("FAIL", "speed", str(error))
-    tracker, costs = Tracker(model), []
+    tracker = Tracker(model)
+    costs: list[float] = []
     while len(costs) < _SPEED_STEPS and sum(costs) < 5:
         start = time.process_time()
         for window in pipeline.feed(noise):
