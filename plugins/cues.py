@@ -17,6 +17,7 @@ from edged.plugin import Arithmetic, Array, Column, Plugin, Stage, Waveform, hoo
 RATE = 8000
 HOP = 80
 MAX_LAG = 8
+LEAST_SELECTED = 0.05
 _TAPS, _FFT_SIZE, _CHUNK = 440, 2048, 20 * HOP
 _FINE_LAGS_MS = np.linspace(0, 1, 49)
 
@@ -96,14 +97,14 @@ def read_cues(ops: Arithmetic) -> Stage:
 class Cues(Plugin, frozen=True):
     """Per auditory band: `itd` in ms and `ild` in dB, positive when the right is later or louder.
 
-    Their summaries take only the frames whose `coherence` passes the band's threshold (c0), or
-    every frame if none does. `decay_seconds` is T of eq. 5.
+    Their summaries take only the frames whose `coherence` reaches the band's threshold (c0), which
+    drops if need be to keep `LEAST_SELECTED` of them. `decay_seconds` is T of eq. 5.
     """
 
     centres_hz: Annotated[
         tuple[Annotated[float, Meta(ge=200, le=1200)], ...], Meta(min_length=1, max_length=32)
     ] = (250.0, 500.0, 1000.0)
-    thresholds: tuple[Annotated[float, Meta(ge=0, le=1)], ...] = (0.98, 0.97, 0.95)
+    thresholds: tuple[Annotated[float, Meta(ge=0, le=1)], ...] = (0.9, 0.86, 0.78)
     decay_seconds: Annotated[float, Meta(ge=0.005, le=1)] = 0.01
 
     def __post_init__(self) -> None:
@@ -126,8 +127,9 @@ class Cues(Plugin, frozen=True):
         return lambda samples: read(sums(bands(samples)))
 
     def summarise(self, frames: Array) -> Array:
-        selected = frames[:, -len(self.thresholds) :] > self.thresholds
-        selected |= ~selected.any(axis=0)
+        coherence = frames[:, -len(self.thresholds) :]
+        highest = np.quantile(coherence, 1 - LEAST_SELECTED, axis=0, method="lower")
+        selected = coherence >= np.minimum(self.thresholds, highest)
         where = np.hstack([selected, selected, np.ones_like(selected)])
         return np.concatenate([frames.mean(axis=0, where=where), frames.std(axis=0, where=where)])
 

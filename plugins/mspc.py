@@ -72,7 +72,7 @@ class Mspc(Plugin, frozen=True):
     window: WindowName = "hann"
     remove_dc: bool = True
     bands: Annotated[int, Meta(ge=0, le=256)] = 24
-    high_hz: Annotated[float, Meta(gt=100)] = 19000.0
+    high_hz: Annotated[float, Meta(gt=100)] = 14500.0
     pool: Annotated[int, Meta(ge=1, le=50)] = 5
     alpha: Annotated[float, Meta(ge=0, le=0.99)] = 0.0
     beta: Fraction = 0.8

@@ -62,7 +62,7 @@ def test_known_coherence_is_recovered(plugin, numerics, coherence):
 
 def test_selection_passes_few_frames_of_unrelated_channels():
     frames = stream(Cues(), 16000)(source(16000, 20, coherence=0))
-    assert ((frames[:, 6:] > Cues().thresholds).mean(axis=0) < 0.02).all()
+    assert ((frames[:, 6:] > Cues().thresholds).mean(axis=0) < 0.025).all()
 
 
 def test_selection_finds_a_source_between_spells_of_diffuse_noise():
@@ -71,9 +71,10 @@ def test_selection_finds_a_source_between_spells_of_diffuse_noise():
     assert (means(Cues(thresholds=(0, 0, 0)), pcm, 16000)["ild"] < 5).all()
 
 
-def test_with_no_cue_selected_every_frame_counts():
-    frames = np.random.default_rng(0).uniform(0, 0.9, (50, 9))
-    np.testing.assert_allclose(Cues().summarise(frames), [*frames.mean(0), *frames.std(0)])
+def test_when_no_cue_passes_the_most_coherent_twentieth_counts():
+    frames = np.linspace(0, 0.5, 101)[:, None] * np.ones(9)
+    expected = [frames[95:].mean()] * 6 + [frames.mean()] * 3
+    np.testing.assert_allclose(Cues().summarise(frames)[:9], expected)
 
 
 @pytest.mark.parametrize("band", range(3))

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from edged.dsp.arithmetic import Array
 from edged.errors import UsageError
 from edged.train.classifiers import Classifier, Fitted, Task
-from edged.train.classifiers.heldout import Rows, sharpness
+from edged.train.classifiers.heldout import accuracy, inner_splits, sharpness, whole_rows
 from edged.train.classifiers.perlabel import export
 
 VARIANCE_FLOOR = 1e-3
@@ -93,13 +93,13 @@ class Gmm(Classifier, frozen=True):
 
     def fit(self, task: Task) -> Fitted:
         (plugin,) = task.plugins
-        rows = Rows.of(task, _WINDOWS_PER_LABEL)
-        segments = [window.frames[plugin] for window in rows.windows]
+        rows, windows = whole_rows(task, _WINDOWS_PER_LABEL)
+        segments = [window.frames[plugin] for window in windows]
         # Frames are far from independent, so summed log-likelihoods would give every window a
         # confidence of 1. Quick fits on inner splits find how much to temper them.
         quick = replace(self, frames_per_label=min(self.frames_per_label, _INNER_FRAMES))
         held_out, answers = [], []
-        for train, test in rows.splits(task.seed):
+        for train, test in inner_splits(rows, task.seed):
             seen = [*compress(segments, train)]
             unseen = [frames[::_INNER_THINNING] for frames in compress(segments, test)]
             held_out.append(
@@ -111,6 +111,6 @@ class Gmm(Classifier, frozen=True):
             *self.train(segments, rows.truth, task.seed),
             GaussianMixture.score_samples,
             sharpness(scores, truth),
-            rows.accuracy(scores, truth),
+            accuracy(rows, scores, truth),
             {"score_samples": True},
         )

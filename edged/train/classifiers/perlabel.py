@@ -28,7 +28,7 @@ def export(
     scorers: Sequence[Any],
     score: Callable[[Any, Array], Array],
     sharpness: float,
-    accuracy: Accuracy,
+    accuracy: Accuracy | None,
     options: Mapping[str, bool],
     limit: float = np.inf,
 ) -> Fitted:

@@ -15,9 +15,8 @@ from sklearn.svm import SVC
 
 from edged.dsp.arithmetic import Array
 from edged.train.classifiers import Classifier, Fitted, Task
-from edged.train.classifiers.heldout import Rows, sharpness
+from edged.train.classifiers.heldout import accuracy, inner_splits, sharpness, whole_rows
 from edged.train.classifiers.perlabel import export
-from edged.train.examples import summaries
 
 COSTS = 10.0 ** np.arange(1, 11)
 """The paper's values of C."""
@@ -78,9 +77,9 @@ class Svm(Classifier, frozen=True):
         return np.moveaxis(np.array(grid), 1, 3)
 
     def fit(self, task: Task) -> Fitted:
-        rows = Rows.of(task, max(_MOST_WINDOWS // len(task.labels), 30))
-        x, y = summaries(rows.windows, list(task.plugins)).astype(np.float64), rows.truth
-        splits = rows.splits(task.seed)
+        rows, _ = whole_rows(task, max(_MOST_WINDOWS // len(task.labels), 30))
+        x, y = rows.x.astype(np.float64), rows.truth
+        splits = inner_splits(rows, task.seed)
         margins = np.concatenate([self._margins(x[a], y[a], x[b]) for a, b in splits], axis=2)
         truth = np.concatenate([y[test] for _, test in splits])
         right = (margins.argmax(axis=3) == truth).mean(axis=2)
@@ -96,7 +95,7 @@ class Svm(Classifier, frozen=True):
             [_machine(z, y == label, cost, gamma=gamma) for label in np.unique(y)],
             SVC.decision_function,
             sharpness(margins[cell], truth),
-            rows.accuracy(margins[cell], truth, tuned=True),
+            accuracy(rows, margins[cell], truth, tuned=True),
             {"zipmap": False, "raw_scores": True},
             LIMIT,
         )

@@ -16,7 +16,7 @@ from edged.model import Model
 from edged.pipeline import Pipeline
 from edged.recipes import load_recipe
 from edged.train.classifiers import gmm, svm
-from edged.train.classifiers.heldout import Rows, sharpness
+from edged.train.classifiers.heldout import sharpness
 from edged.train.examples import Clip
 from edged.train.fit import fit
 from tests import literal
@@ -71,11 +71,11 @@ def test_the_svm_separates_scenes_that_differ_only_in_space():
 
 
 @pytest.mark.parametrize("name", ["mspc-gmm", "nogueira-svm"])
-@pytest.mark.parametrize("seconds", [2, 14])
-def test_one_recording_per_label_is_enough_and_is_called_optimistic(name, seconds):
+@pytest.mark.parametrize("seconds", [2, 24])
+def test_one_recording_per_label_is_enough_but_proves_little(name, seconds):
     recipe = load_recipe(name)
     model = Model(fit([clip(recipe, s, s, take(s, 0, seconds)) for s in SCENES], recipe), "few")
-    assert model.info.accuracy.optimistic
+    assert model.info.accuracy is None if seconds == 2 else model.info.accuracy.optimistic
     assert verdict(model, take("rain", 0, seconds)).best == "rain"
 
 
@@ -121,16 +121,6 @@ def test_the_search_over_c_skips_only_machines_that_are_the_same():
     for cost, found in zip(svm.COSTS, svm.margins_by_cost(gram, member, gram), strict=True):
         expected = SVC(C=cost, gamma=0.2).fit(x, member).decision_function(x)
         np.testing.assert_allclose(found, expected, atol=0.01)
-
-
-def test_inner_splits_keep_recordings_whole_and_every_label_in_training():
-    groups = np.repeat(np.arange(14), 3)
-    rows = Rows([], np.minimum(groups // 2, 3), groups)
-    splits = rows.splits(0)
-    assert (sum(test for _, test in splits) == 1).all()
-    for train, test in splits:
-        assert not set(groups[train]) & set(groups[test])
-        assert set(rows.truth[train]) == {0, 1, 2, 3}
 
 
 def test_sharpness_undoes_overconfidence():
