@@ -1,7 +1,7 @@
 """From scores to a scene: when to name a label, when to abstain, and when to announce a change."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +11,16 @@ from edged.dsp.arithmetic import Array
 from edged.dsp.probe import ZERO_DBFS
 from edged.labels import NO_INPUT, SILENCE, UNCERTAIN
 from edged.model import Model
-from edged.pipeline import Window
+from edged.pipeline import STEP_SECONDS, Window
+
+UNFAMILIAR = "it sounds unlike any trained scene"
+CLOSE_CALL = "no label stands out from the others"
+PLAIN_RELIEF = 1.5
+
+_KEEP_SCORE = 0.15
+_BEATEN_SCORE = 0.05
+_NEW_BACKGROUND_DB = 3.0
+_FIRST_PATIENCE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +56,10 @@ def judge(model: Model, window: Window, min_confidence: float | None = None) -> 
     if signal.bandwidth_hz < needed_hz:
         reason = f"the audio is too narrow in band: the model needs sound up to {needed_hz:.0f} Hz"
         return replace(verdict, scene=UNCERTAIN, reason=reason)
+    if signal.relief < PLAIN_RELIEF and verdict.best not in info.plain_labels:
+        return replace(verdict, scene=UNCERTAIN, reason="it is featureless noise, such as a hiss")
     if scores.novelty > 1:
-        return replace(verdict, scene=UNCERTAIN, reason="it sounds unlike any trained scene")
+        return replace(verdict, scene=UNCERTAIN, reason=UNFAMILIAR)
     return verdict
 
 
@@ -56,7 +67,7 @@ def _name(model: Model, probabilities: Array, min_confidence: float | None) -> V
     scores = dict(zip(model.info.labels, probabilities.tolist(), strict=True))
     best = model.info.labels[probabilities.argmax()]
     if scores[best] < (model.info.min_confidence if min_confidence is None else min_confidence):
-        return Verdict(UNCERTAIN, best, scores[best], scores, "no label stands out from the others")
+        return Verdict(UNCERTAIN, best, scores[best], scores, CLOSE_CALL)
     return Verdict(best, best, scores[best], scores)
 
 
@@ -105,23 +116,59 @@ def judge_recording(
 
 
 class Tracker:
-    """Follows one unbroken stream, and holds its scene steady through brief events and doubts."""
+    """Follows one unbroken stream, and holds its scene steady through brief events and doubts.
+
+    A door slam stays in the window for all its length, so waiting it out would delay every change.
+    But it leaves the background as it was. So a clear new scene with a new background is taken at
+    once, and any other change has to outlast the window.
+    """
 
     def __init__(self, model: Model, min_confidence: float | None = None) -> None:
         self._model, self._min_confidence = model, min_confidence
+        self._patience = model.info.window_seconds // STEP_SECONDS + 3
+        self._backgrounds: deque[Array] = deque(maxlen=10)
         self._current: Verdict | None = None
         self._last: Verdict | None = None
-        self._candidate, self._count = "", 0
+        self._streak = self._doubts = 0
 
     def update(self, window: Window) -> Verdict | None:
         """What to publish now. None until the stream's first scene is known."""
-        verdict = self._last = judge(self._model, window, self._min_confidence)
-        self._count = self._count + 1 if verdict.scene == self._candidate else 1
-        self._candidate = verdict.scene
-        if self._count >= 2 or (self._current and self._current.scene == verdict.scene):
-            self._current = verdict
+        verdict = judge(self._model, window, self._min_confidence)
+        self._streak = self._streak + 1 if self._last and self._last.best == verdict.best else 1
+        self._last, current = verdict, self._current
+        self._backgrounds.append(window.background)
+        self._doubts += 1
+        if (current and current.scene == verdict.scene) or self._convinces(verdict):
+            self._current, self._doubts = verdict, 0
+        elif current:
+            score = verdict.scores.get(current.scene)
+            if score is not None and score >= _KEEP_SCORE and verdict.reason == CLOSE_CALL:
+                self._doubts = 0
+            best = verdict.best if score is None else current.scene
+            confidence = verdict.confidence if score is None else score
+            self._current = Verdict(current.scene, best, confidence, verdict.scores, current.reason)
         return self._current
 
     def finish(self) -> Verdict | None:
         """At the end of a stream too short to have settled on a scene, its last verdict."""
         return None if self._current else self._last
+
+    def _convinces(self, verdict: Verdict) -> bool:
+        current = self._current
+        if verdict.best is None:  # no label outlives the numbers behind it
+            return True
+        if current is None or current.best is None:
+            named = verdict.scene != UNCERTAIN and self._streak >= 2
+            return named or self._doubts >= _FIRST_PATIENCE
+        if self._doubts >= self._patience:
+            return verdict.reason is not None or self._streak >= 3
+        if verdict.scene == UNCERTAIN or not self._background_moved():
+            return False
+        beaten = verdict.scores.get(current.scene, 0) < _BEATEN_SCORE
+        return verdict.scene == SILENCE or (beaten and self._streak >= 2)
+
+    def _background_moved(self) -> bool:
+        """Whether both newest steps differ from how things were before this window."""
+        steps = np.array(self._backgrounds)
+        before = np.median(steps[: max(len(steps) - 5, 1)], axis=0)
+        return bool(np.abs(steps[-2:] - before).mean(axis=1).min() > _NEW_BACKGROUND_DB)

@@ -58,6 +58,8 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     silence_dbfs: float
     label_bandwidth_hz: tuple[float, ...]
     """For each label, a bandwidth that is enough to name it, even if its head asks for more."""
+    plain_labels: tuple[str, ...]
+    """Those that were trained on featureless noise, and so may be named for it."""
     self_test: SelfTest | None = None
     accuracy: Accuracy | None = None
     trained_on: tuple[str, ...] = ()

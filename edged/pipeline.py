@@ -34,6 +34,8 @@ class Window:
     errors: dict[str, str] = field(default_factory=dict)
     frames: dict[str, Array] = field(default_factory=dict)
     new_frames: dict[str, Array] = field(default_factory=dict)
+    background: Array = field(default_factory=lambda: np.zeros(1, np.float32))
+    """Of the newest step alone. See `Reading`."""
 
 
 def check_numerics(plugins: Mapping[str, Plugin], numerics: Numerics) -> None:
@@ -123,7 +125,8 @@ class Pipeline:
         if not np.isfinite(self._readings[-1].energy):
             pcm = np.zeros_like(pcm)  # keeps NaN out of all state; the window's level tells of it
         signal = self._probe.signal(self._readings)
-        window = Window(end, min(end, self._steps * STEP_SECONDS), signal, {})
+        seconds = min(end, self._steps * STEP_SECONDS)
+        window = Window(end, seconds, signal, {}, background=self._readings[-1].background)
         share = len(pcm) / (STEP_SECONDS * self._rate)
         for name, block in zip(self._plugins, self._front_end.process(pcm), strict=True):
             if signal.layout != "stereo" and self._plugins[name].input().needs_stereo:

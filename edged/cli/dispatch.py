@@ -1,6 +1,8 @@
 """Run one sub-command of `edged` or `edged-train`, and turn errors into messages."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -21,6 +23,7 @@ def dispatch(
     """Run `package.<command>`, a module with `add_arguments(parser)` and `run(args) -> int`."""
     # The matrices are small: more BLAS threads only spin. This must precede NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # spares the collector's passes at exit
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     logging.getLogger("edged").setLevel(logging.INFO)
     words = list(sys.argv[1:] if argv is None else argv)

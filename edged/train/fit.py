@@ -9,7 +9,8 @@ import numpy as np
 import onnx
 
 from edged import __version__, registry
-from edged.dsp.probe import ZERO_DBFS
+from edged.decision import PLAIN_RELIEF, whole_windows
+from edged.dsp.probe import ZERO_DBFS, Signal
 from edged.errors import EdgedError
 from edged.model import TOLERANCE, Graph
 from edged.modelinfo import FORMAT, FORMAT_KEY, INFO_KEY, Accuracy, Head, ModelInfo, SelfTest
@@ -60,6 +61,9 @@ def fit(
     heads = fitted.heads or (Head(tuple(task.plugins), _needed_bandwidth(task, windows)),)
     # A model that has only heard short clips must not be given longer windows.
     longest = STEP_SECONDS * math.ceil(max(window.seconds for window in windows) / STEP_SECONDS)
+    signals: dict[str, list[Signal]] = {label: [] for label in task.labels}
+    for clip in task.clips:
+        signals[clip.label] += [w.signal for w in whole_windows(clip.windows, task.window_seconds)]
     levels = [window.signal.level_dbfs for window in windows]
     info = ModelInfo(
         recipe=recipe.name,
@@ -74,7 +78,15 @@ def fit(
         per_frame=classifier.per_frame,
         min_confidence=fitted.min_confidence,
         silence_dbfs=round(float(np.quantile(levels, 0.01)) - SILENCE_MARGIN_DB, 1),
-        label_bandwidth_hz=tuple(_bandwidth(task, label) for label in task.labels),
+        # A little under what is usual for the label: a hum is narrow by nature.
+        label_bandwidth_hz=tuple(
+            0.8 * float(np.median([s.bandwidth_hz for s in own])) for own in signals.values()
+        ),
+        plain_labels=tuple(
+            label
+            for label, own in signals.items()
+            if np.quantile([s.relief for s in own], 0.1) < 1.3 * PLAIN_RELIEF
+        ),
         accuracy=accuracy or fitted.accuracy,
         trained_on=tuple(sorted({clip.digest for clip in task.clips if clip.digest})),
     )
@@ -102,12 +114,6 @@ def _task(clips: Sequence[Clip], recipe: Recipe, seed: int) -> Task:
     for label in set(labels) - {clip.label for clip in heard}:
         raise EdgedError(f'the label "{label}" has no audio, or only zeros.')
     return Task(heard, labels, usable_plugins(heard, recipe.plugins), recipe.window_seconds, seed)
-
-
-def _bandwidth(task: Task, label: str) -> float:
-    """A little under what is usual for `label`: a hum is narrow by nature."""
-    windows = [window for clip in task.clips if clip.label == label for window in clip.windows]
-    return 0.8 * float(np.median([window.signal.bandwidth_hz for window in windows]))
 
 
 def _needed_bandwidth(task: Task, windows: Sequence[Window]) -> float:
