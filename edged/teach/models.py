@@ -18,9 +18,11 @@ def describe_accuracy(model: Model) -> str:
     accuracy = model.info.accuracy
     if accuracy is None:
         return "The model's accuracy could not be estimated."
-    text = f"Estimated accuracy: {accuracy.value:.0%} ({accuracy.method})."
-    if accuracy.optimistic:
-        text += " That is optimistic: teach each scene again at another time for a fair figure."
+    text = f"Estimated accuracy: {accuracy.value:.0%}" + (
+        ", which is optimistic. For a fair figure, teach each scene again at another time."
+        if accuracy.optimistic
+        else ", on lessons that were held out."
+    )
     confusions = [
         f'"{truth}" is taken for "{given}" {share:.0%} of the time'
         for truth, given, share in accuracy.confusions[:3]

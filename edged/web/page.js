@@ -162,8 +162,9 @@ function showLesson({ lesson, training, notices }) {
     write("lesson-text", "Training a new model…");
   }
   const notice = notices.at(-1);
-  const key = `${notice.number} ${notice.text}`;
-  if (key !== lastNotice) tell(notice.text, notice.ok);
+  const text = notice.ok && (lesson || training) ? "" : notice.text; // the progress says it already
+  const key = `${notice.number} ${text}`;
+  if (key !== lastNotice) tell(text, notice.ok);
   lastNotice = key;
 }
 
@@ -174,11 +175,13 @@ function modelParts(model) {
   const { accuracy } = model;
   const parts = model.in_use ? [] : [el("p", "note", "The config names another model, which stays in use until you say otherwise.")];
   if (!accuracy) return [...parts, el("p", "", model.summary)];
-  const caveat = accuracy.optimistic ? " Optimistic: teach each scene again at another time for a fair figure." : "";
+  const basis = accuracy.optimistic
+    ? "Optimistic: for a fair figure, teach each scene again at another time."
+    : "Measured on lessons that were held out.";
   return [
     ...parts,
     el("p", "", el("span", "figure", percent(accuracy.value)), " estimated accuracy"),
-    el("p", "soft", `${sentence(accuracy.method)}.${caveat}`),
+    el("p", "soft", basis),
     ...accuracy.confusions.slice(0, 3).map(([truth, given, share]) => el(
       "p", "soft", el("b", "", truth), " is taken for ", el("b", "", given), ` ${percent(share)} of the time.`,
     )),

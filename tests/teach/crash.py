@@ -10,6 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
+from edged import registry
 from edged.teach.models import TaughtModels
 from edged.teach.store import Store
 
@@ -18,8 +19,9 @@ def change(folder, model, fatal):
     store, count = Store(folder), itertools.count(1)
     models, features = TaughtModels(store), store.features(store.index.examples[0])
 
-    def kill(event, _):
-        if event in ("open", "os.rename", "os.remove") and next(count) == fatal:
+    def kill(event, details):
+        touches = event in ("open", "os.rename", "os.remove") and str(folder) in str(details[0])
+        if touches and next(count) == fatal:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(kill)
@@ -31,6 +33,7 @@ def change(folder, model, fatal):
 
 if __name__ == "__main__":
     content = Path(sys.argv[2]).read_bytes()
+    registry.installed()  # once, not in each child
     for step in itertools.count(1):
         copy = shutil.copytree(sys.argv[1], Path(f"{sys.argv[1]}-{step}"))
         if os.fork() == 0:
