@@ -46,7 +46,7 @@ class Child:
             )
             assert self._process.stdout
             self._pipe = self._process.stdout
-            os.write(self._lifeline, marshal.dumps(dict(request)))  # type: ignore[arg-type]
+            os.write(self._lifeline, marshal.dumps(dict(request)))
             if sys.platform == "linux":
                 # When the lifeline closes, as it does on `kill -9`, the kernel kills the group.
                 fcntl.fcntl(child_end, fcntl.F_SETOWN, -self._process.pid)

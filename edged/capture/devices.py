@@ -13,10 +13,10 @@ _CAPTURE = re.compile(r"^(\d+)-(\d+): .*? : (.*?) : .*capture", re.MULTILINE)
 
 
 class Device(NamedTuple):
-    """`index` is PortAudio's, and None for hardware that it cannot open."""
+    """`number` is PortAudio's index, and None for hardware that it cannot open."""
 
     name: str
-    index: int | None = None
+    number: int | None = None
     channels: int = 0
     rate: int = 0
 
@@ -67,7 +67,7 @@ def choose(devices: Sequence[Device], wanted: str, known: str, default: int | No
     `known` is the device that answered to the name before. No other product is taken for it.
     """
     if not wanted:
-        found = [device for device in devices if device.index == default] or list(devices)
+        found = [device for device in devices if device.number == default] or list(devices)
     elif (found := _matching(devices, wanted)) and known:
         same = [device for device in found if device.product == Device(known).product]
         if not same:
@@ -81,7 +81,7 @@ def choose(devices: Sequence[Device], wanted: str, known: str, default: int | No
     if len(found) > 1:
         names = " and ".join(f'"mic:{device.name}"' for device in found)
         raise EdgedError(f"that could be {names}. Name one of them as the source.")
-    if found[0].index is None:
+    if found[0].number is None:
         raise EdgedError(
             "it is busy, or not open to this user. Stop the program that records from it, "
             'and see that this user is in the group "audio".'

@@ -29,7 +29,7 @@ def _default(audio: Any) -> int | None:
 def _rate(audio: Any, device: Device, channels: int) -> int:
     """PortAudio suggests 44.1 kHz wherever it works, but sound servers and chips run at 48."""
     try:
-        audio.is_format_supported(_USUAL_RATE, device.index, channels, pyaudio.paFloat32)
+        audio.is_format_supported(_USUAL_RATE, device.number, channels, pyaudio.paFloat32)
     except ValueError:
         return device.rate
     return _USUAL_RATE
@@ -39,12 +39,12 @@ def describe() -> str:
     """A line for each input device."""
     audio, lines = pyaudio.PyAudio(), []
     for device in _devices(audio):
-        if device.index is None:
+        if device.number is None:
             facts = "busy, or not open to this user"
         else:
             channels = "mono" if device.channels == 1 else f"up to {device.channels} channels"
             facts = f"{channels}, {_rate(audio, device, min(device.channels, 2))} Hz"
-            facts += ", the default" if device.index == _default(audio) else ""
+            facts += ", the default" if device.number == _default(audio) else ""
         lines.append(f"mic:{device.name}\t{facts}")
     return "\n".join(lines)
 
@@ -113,7 +113,7 @@ class _Recorder(NamedTuple):
                 self.channels,
                 pyaudio.paInt16 if kind == wire.INT16 else pyaudio.paFloat32,
                 input=True,
-                input_device_index=self.device.index,
+                input_device_index=self.device.number,
                 frames_per_buffer=frames_per_buffer,
             )
         except OSError as error:

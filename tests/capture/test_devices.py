@@ -39,14 +39,14 @@ def test_a_busy_microphone_is_not_replaced_by_its_twin(twins):
         choose(twins, "usb-0000:01:00.0-1.2", "", 1)
     with pytest.raises(EdgedError, match="busy"):
         choose(twins, "USB Audio", f"{PRODUCT} at usb-0000:01:00.0-1.2", 1)
-    assert choose(twins, "usb-0000:01:00.0-1.3", "", 1).index == 1
+    assert choose(twins, "usb-0000:01:00.0-1.3", "", 1).number == 1
 
 
 def test_card_numbers_in_a_name_do_not_count(tmp_path):
     devices = inputs(
         [info(0, "Webcam: USB Audio (hw:1,0)"), info(1, f"{PRODUCT} (hw:2,0)")], tmp_path
     )
-    assert choose(devices, f"{PRODUCT} (hw:1,0)", "", 0).index == 1
+    assert choose(devices, f"{PRODUCT} (hw:1,0)", "", 0).number == 1
 
 
 @pytest.mark.parametrize("other", ["hall2", "hall-2", "hall_b", "townhall"])

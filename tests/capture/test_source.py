@@ -1,5 +1,6 @@
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import threading
@@ -207,3 +208,52 @@ def test_a_pause_too_short_to_report_is_still_a_gap(microphone, source, tmp_path
     time.sleep(1.5)  # the fault itself
     microphone.stall(False)
     assert first(opened, Chunk).gap
+
+
+OVERRUN = """
+import itertools, pyaudio
+real, reads = pyaudio.PyAudio.Stream.read, itertools.count()
+def read(stream, frames, exception_on_overflow=True):
+    pcm = real(stream, frames, exception_on_overflow)
+    if exception_on_overflow and next(reads) == 0:
+        raise OSError(pyaudio.paInputOverflowed, "Input overflowed")
+    return pcm
+pyaudio.PyAudio.Stream.read = read
+"""
+
+
+def test_an_overrun_is_counted_and_is_no_loss(microphone, source, tmp_path, monkeypatch):
+    """A sound server does not overrun, so PortAudio's error is scripted."""
+    (tmp_path / "sitecustomize.py").write_text(OVERRUN)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    noise(tmp_path / "a.wav", 60)
+    microphone.play(tmp_path / "a.wav")
+    chunk = first(source(source="mic:vmic"), Chunk)
+    assert chunk.gap
+    assert chunk.dropped_seconds > 1
+
+
+def test_https_trusts_only_known_certificates(source, camera, tmp_path, monkeypatch):
+    key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
+    make = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-keyout",
+        key,
+        "-out",
+        cert,
+    ]
+    names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+    subprocess.run([*make, *names], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(cert, key)
+    accept = camera.get_request
+    camera.get_request = lambda: (context.wrap_socket(accept()[0], server_side=True), None)
+    url = camera.url("https").replace("127.0.0.1", "localhost")
+    assert isinstance(source(source=url).read(PATIENCE), Loss)
+    monkeypatch.setenv("SSL_CERT_FILE", str(cert))
+    first(source(source=url), Chunk)
