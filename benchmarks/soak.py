@@ -1,6 +1,6 @@
 """A week of audio at full speed through the real daemon: python -m benchmarks.soak DATA
 
-DATA's recordings are looped into `edged run` with the starter model, a page and a Mosquitto.
+DATA is looped at 16 kHz into `edged run`, with the starter model, the page and a Mosquitto.
 Memory is the resident size of the daemon and its capture child, from the end of the first hour.
 """
 
@@ -15,8 +15,9 @@ import numpy as np
 
 from edged.train.dataset import read_data
 from tests.rigs.broker import Broker
-from tests.rigs.daemon import RATE, RunningDaemon
+from tests.rigs.daemon import RunningDaemon
 
+RATE = 16_000
 LIMIT_MB = 5.0
 
 
@@ -53,7 +54,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "broker")).start() as broker:
         run = RunningDaemon(Path(folder), "--broker", broker.url)
         try:
-            run.play(loop)
+            run.play(loop, rate=RATE)
             for count in range(1, round(args.days * 24 * loops_per_hour) + 1):
                 run.process.stdin.write(raw)
                 if count >= loops_per_hour:

@@ -80,12 +80,12 @@ def load_config(args: argparse.Namespace) -> Config:
 
 def find_state_dir(args: argparse.Namespace) -> Path:
     """The live daemon's state folder, found even while its config file is broken."""
-    path, pairs = folders.config_file(args.config), [*_from_environment(), *_from_flags(args)]
+    path, pairs = _config_file(args), [*_from_environment(), *_from_flags(args)]
     if "state_dir" not in dict(pairs):
         try:
-            pairs += _from_file(path if args.config or path.exists() else None)
+            pairs += _from_file(path)
         except UsageError:
-            if not path.is_file():
+            if not (path and path.is_file()):
                 raise
     setting = dict(pairs).get("state_dir")
     if setting and setting.value and isinstance(setting.value, str):
@@ -113,8 +113,7 @@ def load_run_config(args: argparse.Namespace, slot: int = 1) -> Config:
 
 
 def _load(args: argparse.Namespace) -> tuple[Config, dict[str, _Setting]]:
-    path = folders.config_file(args.config)
-    file = path if args.config or os.environ.get("EDGED_CONFIG") or path.exists() else None
+    file = _config_file(args)
     settings: dict[str, _Setting] = {}
     problems = []
     for key, setting in (*_from_file(file), *_from_environment(), *_from_flags(args)):
@@ -127,7 +126,7 @@ def _load(args: argparse.Namespace) -> tuple[Config, dict[str, _Setting]]:
             problems.append(f"{setting.where}: {error}")
     values = {key: setting.value for key, setting in settings.items() if "." not in key}
     for name in TABLES:
-        inside = {k.removeprefix(f"{name}."): s for k, s in settings.items() if f"{name}." in k}
+        inside = {k.removeprefix(f"{name}."): s for k, s in settings.items() if k.startswith(name)}
         try:
             values[name] = _table(name, inside)
         except (ValueError, UsageError) as error:
@@ -139,6 +138,11 @@ def _load(args: argparse.Namespace) -> tuple[Config, dict[str, _Setting]]:
     state = Path(values.pop("state_dir", folders.state_folder(file))).resolve()
     values.setdefault("name", folders.default_name(state))
     return Config(**values, state_dir=state, file=file), settings
+
+
+def _config_file(args: argparse.Namespace) -> Path | None:
+    path, named = folders.config_file(args.config), args.config or os.environ.get("EDGED_CONFIG")
+    return path if named or os.access(path, os.F_OK) else None
 
 
 def _from_file(path: Path | None) -> Iterator[tuple[str, _Setting]]:
@@ -174,7 +178,7 @@ def _from_environment() -> Iterator[tuple[str, _Setting]]:
 
 
 def _near_miss(key: str) -> bool:
-    return bool(difflib.get_close_matches(key, KEYS, cutoff=0.85))
+    return key in FLAGS or bool(difflib.get_close_matches(key, KEYS, cutoff=0.85))
 
 
 def _from_flags(args: argparse.Namespace) -> Iterator[tuple[str, _Setting]]:
@@ -191,8 +195,8 @@ def _checked(key: str, setting: _Setting) -> Any:
         value = _converted(setting, KEYS[key])
     except msgspec.DecodeError as error:
         raise UsageError(f"{error}.{_type_hint(KEYS[key], str(error))}") from error
-    if isinstance(value, str) and "\0" in value:
-        raise UsageError("it holds a NUL character. Remove it.")
+    if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
+        raise UsageError("it holds a NUL, or bytes that are not UTF-8 text. Change it.")
     if key == "name" and not re.fullmatch(r"\w([\w .-]{0,62}\w)?", value):
         raise UsageError(
             f"{value!r} cannot be part of a topic or a path. Use up to 64 letters and digits, "
@@ -200,6 +204,8 @@ def _checked(key: str, setting: _Setting) -> Any:
         )
     if key.endswith(("_file", "_dir")) or (key == "model" and re.search(r"[./]", value)):
         return _absolute(value, setting)
+    if key == "input.command" and value and "/" in value[0] and " " not in value[0]:
+        return _absolute(value[0], setting), *value[1:]
     return value
 
 
@@ -225,11 +231,11 @@ def _type_hint(kind: Any, error: str) -> str:
 
 
 def _why_unknown(key: str, setting: _Setting) -> str:
+    if not setting.folder:
+        hint = did_you_mean(_variable(FLAGS.get(key, key)), map(_variable, KEYS))
+        return f"no such setting.{hint}"
     if key in TABLES:
         return f"this is a table. Write [{key}] on a line of its own, and its keys below."
-    if not setting.folder:
-        variables = [f"EDGED_{known.upper().replace('.', '__')}" for known in KEYS]
-        return f"no such setting.{did_you_mean(setting.where, variables)}"
     table, _, word = key.lower().rpartition(".")
     homes = {known.rpartition(".")[0] for known in KEYS if known.rpartition(".")[2] == word}
     if homes and table not in homes:
@@ -241,6 +247,10 @@ def _why_unknown(key: str, setting: _Setting) -> str:
     return (
         f"no such key.{did_you_mean(word, beside) or ' The keys here: ' + ', '.join(beside) + '.'}"
     )
+
+
+def _variable(key: str) -> str:
+    return f"EDGED_{key.upper().replace('.', '__')}"
 
 
 def _absolute(path: str, setting: _Setting) -> str:

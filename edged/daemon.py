@@ -9,7 +9,6 @@ import math
 import signal
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -21,8 +20,8 @@ from edged.decision import Verdict
 from edged.errors import EdgedError
 from edged.health import Health
 from edged.labels import NO_INPUT
-from edged.listener import Heard, Listener, Setup
-from edged.loading import check_reload, forget_plugins, load_setup
+from edged.listener import Heard, Listener
+from edged.loading import check_reload, load_setup, reload_setup
 from edged.mqtt.publisher import Publisher
 from edged.notify import Notifier
 from edged.report import STATE_SECONDS, Reporter
@@ -31,7 +30,7 @@ from edged.web.server import Page
 
 log = logging.getLogger(__name__)
 
-HEALTH_SECONDS = 60.0
+OPEN_SECONDS = 5.0
 DELIVERY_SECONDS = 10.0
 
 
@@ -52,25 +51,24 @@ class Daemon:
         self._control: control.ControlServer | None = None
         self._loss: Verdict | None = None
         self._not_finite = False
-        self._condition: object = None
         self._teaching: object = None
-        self._health_due = 0.0
 
     def run(self) -> None:
         """Until SIGTERM, Ctrl-C or the end of a file."""
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
-        with ExitStack() as stack:
-            stack.callback(self._close)
+        try:
+            # A bad file is refused before anything is announced.
+            item = self._source.read(OPEN_SECONDS if self._config.input.kind == "file" else 0)
             self._start()
-            try:
-                while not self._stopping and self._step():
-                    self._keep_up()
-            except EdgedError:  # a file that breaks off: what came before it still counts
-                self._deliver()
-                raise
+            while not (self._stopping or isinstance(item, End)):
+                self._take(item)
+                self._keep_up()
+                item = self._read()
             if not self._stopping:
                 self._finish()
+        finally:
+            self._close()
 
     def status(self, _arguments: object = None) -> dict[str, Any]:
         """For `edged status` and the page."""
@@ -89,35 +87,42 @@ class Daemon:
         self._open_control()
         self._notifier.send("READY=1")
 
-    def _step(self) -> bool:
-        """Take what the source has next. False at its end."""
-        waits = [self._notifier.interval, self._health_due - time.monotonic(), STATE_SECONDS]
+    def _read(self) -> Chunk | Loss | End | None:
+        """Sleep until the source has something, or something else is due."""
+        waits = [self._notifier.interval, self._health.due - time.monotonic(), STATE_SECONDS]
         if self._loss:
             waits.append(self._reporter.published_at + STATE_SECONDS - self._clock.now())
-        match item := self._source.read(min(waits)):
+        try:
+            return self._source.read(min(waits))
+        except EdgedError:  # a file that breaks off: what came before still counts
+            self._deliver()
+            raise
+
+    def _take(self, item: Chunk | Loss | None) -> None:
+        match item:
             case Chunk():
                 self._hear(item)
             case Loss(reason):
                 self._lose(reason)
             case None if self._loss:
                 self._report(self._loss, self._clock.now())
-        return not isinstance(item, End)
 
     def _hear(self, chunk: Chunk) -> None:
         at = chunk.ended
-        if not self._is_real_time():
+        if self._config.input.kind == "stdin" or not self._is_real_time():
             at = self._clock.follow(chunk.ended, len(chunk.pcm) / chunk.rate)
         try:
             heard = self._listener.hear(chunk, at)
         except EdgedError as error:  # a sample rate that the pipeline does not take
             if not self._config.input.live:
                 raise
-            return self._lose(f"{self._config.input.name}: {error}")
+            self._lose(f"{self._config.input.name}: {error}")
+            return
         self._health.received(chunk)
         self._publish(heard)
         if chunk.gap:
             self._teacher.gap()
-        return self._teacher.feed(chunk.pcm, chunk.rate, chunk.ended)
+        self._teacher.feed(chunk.pcm, chunk.rate, chunk.ended)
 
     def _publish(self, heard: list[Heard]) -> None:
         for at, window, verdict in heard:
@@ -148,13 +153,11 @@ class Daemon:
         publisher, teaching = self._reporter.publisher, self._teacher.status()
         if publisher and teaching != self._teaching:
             publisher.publish_teaching(teaching | {"message": teaching["message"] or "Ready"})
-        condition = self._health.condition(self._reporter.delivery()), teaching
-        if condition != self._condition or time.monotonic() >= self._health_due:
-            self._health_due = time.monotonic() + HEALTH_SECONDS
+        if self._health.has_news(self._reporter.delivery(), teaching):
             self._open_control()
             if publisher:
                 publisher.publish_health(self._health_payload())
-        self._condition, self._teaching = condition, teaching
+        self._teaching = teaching
         self._notifier.alive()
 
     def _choose_model(self) -> None:
@@ -164,25 +167,21 @@ class Daemon:
         if setup != self._listener.setup:
             if self._reporter.publisher:
                 self._reporter.publisher.set_labels(model.info.labels)
-            self._listen(setup)
-
-    def _listen(self, setup: Setup) -> None:
-        self._listener = Listener(setup, real_time=self._is_real_time())
-        self._health_due = 0.0
+            self._listener = Listener(setup, real_time=self._is_real_time())
+            self._health.due = 0.0
 
     def _reload(self) -> None:
         """Everything new is checked before anything old is given up."""
         self._reloading = False
         self._notifier.reloading()
+        self._health.problem("reload", None)
         try:
             config = self._reread()
-            forget_plugins()
-            setup = load_setup(config)
             check_reload(self._config, config)
-        except (EdgedError, OSError) as error:
+            setup = reload_setup(config, self._setup, self._listener.format)
+        except Exception as error:  # plugins may raise anything
             self._health.problem("reload", f"not reloaded, so the old settings stay: {error}")
         else:
-            self._health.problem("reload", None)
             old, self._config, self._setup = self._config, config, setup
             if config.input != old.input:
                 self._source.close()
@@ -200,7 +199,7 @@ class Daemon:
         self._reporter.attach(
             Publisher(config.mqtt, config.name, config.state_dir, obey) if config.mqtt.url else None
         )
-        self._teaching = None
+        self._teaching, self._health.due = None, 0.0
 
     def _configure(self) -> None:
         config = self._config
@@ -228,9 +227,9 @@ class Daemon:
 
     def _finish(self) -> None:
         self._publish(self._listener.finish())
-        self._keep_up()
         delivered, source = self._deliver(), self._config.input.name
-        if self._reporter.state is None:
+        self._keep_up()
+        if not self._reporter.changes:
             raise EdgedError(f"{source}: it holds less than the 2 s of audio that a scene needs.")
         if self._not_finite:
             raise EdgedError(f"{source}: some samples are NaN or infinite. Export the audio again.")
@@ -242,13 +241,14 @@ class Daemon:
 
     def _deliver(self) -> bool:
         publisher = self._reporter.publisher
-        return not (publisher and self._reporter.state) or publisher.flush(DELIVERY_SECONDS)
+        return not (publisher and self._reporter.changes) or publisher.flush(DELIVERY_SECONDS)
 
     def _close(self) -> None:
         self._notifier.send("STOPPING=1")
-        parts = self._control, self._page, self._source, self._teacher, self._reporter.publisher
-        for part in filter(None, parts):
-            part.close()
+        publisher = self._reporter.publisher
+        for part in (self._control, self._page, self._source, self._teacher, publisher):
+            if part:
+                part.close()
 
     def _health_payload(self) -> dict[str, Any]:
         source, delivery = self._config.input.name, self._reporter.delivery()
@@ -260,10 +260,11 @@ class Daemon:
         }
 
     def _is_real_time(self) -> bool:
-        kind = self._config.input.kind
-        return kind == "mic" or not (self._fast or kind == "stdin")
+        return self._config.input.kind == "mic" or not self._fast
 
     def _on_signal(self, number: int, _frame: object) -> None:
+        if self._stopping and number == signal.SIGINT:
+            raise KeyboardInterrupt
         self._reloading |= number == signal.SIGHUP
         self._stopping |= number != signal.SIGHUP
         self._wake()

@@ -16,7 +16,9 @@ FILE_NAME = "edged.toml"
 
 
 def _xdg(kind: str, fallback: str) -> Path:
-    return Path(os.environ.get(f"XDG_{kind}_HOME") or Path(fallback).expanduser()) / "edged"
+    with suppress(RuntimeError):  # a user with no home
+        return Path(os.environ.get(f"XDG_{kind}_HOME") or Path(fallback).expanduser()) / "edged"
+    return Path("/nonexistent")
 
 
 def _systemd(kind: str) -> Path | None:

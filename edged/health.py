@@ -13,15 +13,18 @@ from edged.pipeline import Window
 
 log = logging.getLogger(__name__)
 
+HEALTH_SECONDS = 60.0
 DROP_SECONDS = 60.0
 """Dropped audio counts as a problem for this long."""
 
 
 class Health:
-    """Written by the processing loop, and read from any thread."""
+    """Written by the processing loop, and read from any thread. A report is `due` at that time."""
 
     def __init__(self) -> None:
-        self._started = time.monotonic()
+        self.due = self._started = time.monotonic()
+        self._condition: object = None
+        self._was_waiting = False
         self._input: dict[str, Any] = {"state": "starting", "reason": None}
         self._format: dict[str, Any] = dict.fromkeys(["rate", "channels", "layout", "bandwidth_hz"])
         self._plugins: list[str] = []
@@ -60,11 +63,16 @@ class Health:
         self._input = {"state": "lost", "reason": reason}
         self._plugins, self._plugin_errors = [], {}
 
-    def condition(self, delivery: Delivery | None) -> object:
-        """Differs when the payload has news that should not wait for the next minute."""
-        broker = delivery and (delivery.connected, delivery.outbox_problem, delivery.backlog > 1)
+    def has_news(self, delivery: Delivery | None, teaching: object) -> bool:
+        """Whether to publish: each minute, on a change, and when a reported backlog is gone."""
+        broker = delivery and (delivery.connected, delivery.reason, delivery.outbox_problem)
         plugins = self._plugins, list(self._plugin_errors)
-        return self._input, plugins, self._problems, self._is_dropping(), broker
+        condition = self._input, plugins, self._problems, self._is_dropping(), broker, teaching
+        waiting, now = bool(delivery and delivery.backlog), time.monotonic()
+        if condition == self._condition and now < self.due and (waiting or not self._was_waiting):
+            return False
+        self._condition, self._was_waiting, self.due = condition, waiting, now + HEALTH_SECONDS
+        return True
 
     def payload(self, source: str, delivery: Delivery | None, page: str | None) -> dict[str, Any]:
         """`page` is why the live page is off, if it should be on."""

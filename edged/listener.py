@@ -9,7 +9,7 @@ from edged.decision import Tracker, Verdict
 from edged.dsp.frontend import Numerics
 from edged.model import Model
 from edged.overrun import TimedPlugin
-from edged.pipeline import Pipeline, Window, check_numerics
+from edged.pipeline import Pipeline, Window
 
 
 class Setup(NamedTuple):
@@ -17,9 +17,6 @@ class Setup(NamedTuple):
     features: Sequence[str] | None
     numerics: Numerics
     min_confidence: float | None
-
-    def check(self) -> None:
-        check_numerics(self.model.select(self.features), self.numerics)
 
 
 class Heard(NamedTuple):
@@ -35,6 +32,8 @@ class Listener:
 
     def __init__(self, setup: Setup, *, real_time: bool) -> None:
         self.setup = setup
+        self.format: tuple[int, int] | None = None
+        """The rate and channels of the audio."""
         self._model = model = setup.model
         if real_time:
             names = set(model.select(setup.features))
@@ -58,8 +57,8 @@ class Listener:
             heard = self._unsettled() if chunk.dropped_seconds else []
             self.forget()
             _, features, numerics, min_confidence = self.setup
-            channels = chunk.pcm.shape[1]
-            self._pipeline = self._model.pipeline(chunk.rate, channels, features, numerics)
+            self.format = chunk.rate, chunk.pcm.shape[1]
+            self._pipeline = self._model.pipeline(*self.format, features, numerics)
             self._tracker = Tracker(self._model, min_confidence)
         self._at = at
         return heard + self._judge(self._pipeline.feed(chunk.pcm))

@@ -10,15 +10,26 @@ from edged.errors import UsageError, require_extra
 from edged.listener import Setup
 from edged.model import Model
 from edged.mqtt.connection import Connection
+from edged.pipeline import check_numerics
 
 
 def load_setup(config: Config) -> Setup:
-    setup = Setup(Model.load(config.model), config.features, config.numerics, config.min_confidence)
-    setup.check()
-    return setup
+    model = Model.load(config.model)
+    check_numerics(model.select(config.features), config.numerics)
+    return Setup(model, config.features, config.numerics, config.min_confidence)
 
 
-def forget_plugins() -> None:
+def reload_setup(config: Config, old: Setup, audio: tuple[int, int] | None) -> Setup:
+    """`audio` is the input's rate and channels. An unchanged model keeps its warm pipeline."""
+    _forget_plugins()
+    setup = load_setup(config)
+    if audio:
+        setup.model.pipeline(*audio, setup.features, setup.numerics)
+    before, after = ((m.name, m.digest, m.plugins) for m in (old.model, setup.model))
+    return setup._replace(model=old.model) if before == after else setup
+
+
+def _forget_plugins() -> None:
     """Find and import other packages' plugins afresh. Running ones keep their old code."""
     classes = [entry.plugin for entry in registry.installed().values() if entry.plugin]
     modules = {cls.__module__ for cls in classes} | {p.module for p in entry_points(group="edged")}

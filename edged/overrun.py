@@ -9,19 +9,28 @@ from typing import Any, NoReturn
 import msgspec
 
 from edged.pipeline import STEP_SECONDS
-from edged.plugin import Arithmetic, Array, Plugin, Spec, Stage
+from edged.plugin import Arithmetic, Array, Column, Plugin, Spec, Stage
 
 HANG_SECONDS = 5.0
 SLOW_STEPS = 2
 REST_SECONDS = 60.0
 LONGEST_REST_SECONDS = 3600.0
+_RESTING = "it is slower than the audio, so it is left out for a while"
+
+
+class _Hung(Exception):
+    pass
+
+
+def _interrupt(*_: object) -> None:
+    raise _Hung
 
 
 @dataclass
 class _Meter:
     spent: float = 0.0
     slow_steps: int = 0
-    rests: int = 0
+    next_rest: float = REST_SECONDS
     rest_until: float = 0.0
 
 
@@ -35,6 +44,9 @@ class TimedPlugin(Plugin, frozen=True):
     dispensable: bool
     meter: _Meter = msgspec.field(default_factory=_Meter)
 
+    def __post_init__(self) -> None:
+        signal.signal(signal.SIGALRM, _interrupt)
+
     @property
     def fixed_point(self) -> bool:  # type: ignore[override]
         return self.plugin.fixed_point
@@ -42,9 +54,12 @@ class TimedPlugin(Plugin, frozen=True):
     def input(self) -> Spec:
         return self.plugin.input()
 
+    def columns(self) -> list[Column]:
+        return self.plugin.columns()
+
     def start(self, rate: int, ops: Arithmetic) -> Stage:
         if time.monotonic() < self.meter.rest_until:
-            raise TimeoutError("it is slower than the audio, so it is left out for a while")
+            raise TimeoutError(_RESTING)
         stage = self._timed(self.plugin.start, rate, ops)
         return lambda block: self._timed(stage, block)
 
@@ -59,17 +74,17 @@ class TimedPlugin(Plugin, frozen=True):
 
     def _timed(self, work: Callable[..., Any], *arguments: object) -> Any:
         began = time.monotonic()
-        signal.signal(signal.SIGALRM, self._rest)
         signal.setitimer(signal.ITIMER_REAL, HANG_SECONDS)
         try:
             return work(*arguments)
+        except _Hung:
+            self._rest()
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             self.meter.spent += time.monotonic() - began
 
-    def _rest(self, *_: object) -> NoReturn:
-        """Each rest is twice as long as the one before."""
+    def _rest(self) -> NoReturn:
         meter = self.meter
-        rest = min(REST_SECONDS * 2**meter.rests, LONGEST_REST_SECONDS)
-        meter.rest_until, meter.rests = time.monotonic() + rest, meter.rests + 1
-        raise TimeoutError("it is slower than the audio, so it is left out for a while")
+        meter.rest_until = time.monotonic() + meter.next_rest
+        meter.next_rest = min(2 * meter.next_rest, LONGEST_REST_SECONDS)
+        raise TimeoutError(_RESTING)

@@ -20,7 +20,7 @@ class Reporter:
     def __init__(self, clock: Clock, on_change: Callable[[str], object]) -> None:
         self.state: dict[str, Any] | None = None
         self.publisher: Publisher | None = None
-        self.published_at = -math.inf
+        self.published_at, self.changes = -math.inf, 0
         self._clock, self._on_change = clock, on_change
         self._since = self._at = -math.inf
         self._to_journal = _is_journal(1)
@@ -51,6 +51,7 @@ class Reporter:
             "reason": verdict.reason,
         }
         if changed:
+            self.changes += 1
             if self.publisher:
                 self.publisher.record_change(self._clock.iso(at), verdict.scene, previous, lasted)
             self._on_change(verdict.scene)

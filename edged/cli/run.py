@@ -4,7 +4,6 @@ import argparse
 import itertools
 import os
 import signal
-import sys
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -39,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     # Until the daemon takes these signals over, there is nothing to reload or to clean up.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     limit_logs()
     config = _claim(args)
 
@@ -77,6 +76,8 @@ def _check_folder(config: Config) -> None:
         return
     if not state.is_dir():
         raise UsageError(f"{state}: the state folder is a file. Give another with --state-dir.")
+    if not os.access(state, os.R_OK):
+        raise UsageError(f"{state} belongs to another user. Give another with --state-dir.")
     if str(state).startswith(str(folders.SERVICE_STATE)) and state.stat().st_uid != os.geteuid():
         raise UsageError(
             f"{state} belongs to the service. Start that with systemctl, "

@@ -52,6 +52,16 @@ def test_a_bad_config_or_model_leaves_the_old_running(daemon, scene_model, tmp_p
     assert "not reloaded" not in problems(status)
 
 
+def test_numerics_that_do_not_suit_the_input_are_refused(daemon):
+    run = daemon()
+    run.play("rain", rate=11025)
+    run.wait_for(lambda status: status["state"])
+    run.reload('numerics = "fixed"')
+    run.wait_for(lambda status: "not at 11025 Hz" in problems(status))
+    run.play("rain", rate=11025)
+    assert run.wait() == 0
+
+
 def test_new_labels_are_announced_before_they_are_used(daemon, broker, subscriber, scene_model):
     mqtt = f'mqtt.url = "{broker.url}"\n'
     run = daemon(config=mqtt + 'model = "starter"')

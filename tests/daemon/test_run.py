@@ -232,6 +232,13 @@ def test_bad_input_gets_one_message(bad, scene_model, recording, flags, status, 
     assert b"Traceback" not in done.stderr
 
 
+def test_a_bad_file_announces_nothing(daemon, broker):
+    run = daemon("--input", "absent.wav", "--broker", broker.url)
+    assert run.wait() == 1
+    assert len(run.stderr.splitlines()) == 1
+    assert broker.retained() == {}
+
+
 def test_a_missing_extra_gets_its_install_command(daemon, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['pyaudio'] = None")
     run = daemon("--input", "mic:absent", env={"PYTHONPATH": str(tmp_path)})
