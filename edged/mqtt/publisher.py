@@ -155,7 +155,8 @@ class Publisher:
 
     def _json(self, topic: str, content: object, *, retain: bool = True) -> Message:
         """What is not worth retaining goes at QoS 0, so it fills no absent subscriber's queue."""
-        return Message(self._base + topic, msgspec.json.encode(content), retain, qos=int(retain))
+        payload = msgspec.json.encode(_encodable(msgspec.to_builtins(content)))
+        return Message(self._base + topic, payload, retain, qos=int(retain))
 
     def _describe(self) -> discovery.Config:
         # Home Assistant rejects a state that is not an option, so the last model's scene stays one
@@ -246,6 +247,18 @@ class Publisher:
         if len(label) <= MAX_LENGTH:
             self._label = label
             self._link.put(self._json("label", {"label": label}))
+
+
+def _encodable(content: object) -> object:
+    """Escapes the stray bytes of a file name that is not UTF-8, which JSON cannot hold."""
+    match content:
+        case str():
+            return content.encode(errors="backslashreplace").decode()
+        case dict():
+            return {key: _encodable(value) for key, value in content.items()}
+        case list() | tuple():
+            return [_encodable(item) for item in content]
+    return content
 
 
 def _whole(value: float | None, scale: int = 1) -> int | None:

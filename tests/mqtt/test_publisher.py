@@ -49,6 +49,11 @@ def test_the_topics(broker, subscriber, make_publisher):
     assert [m.qos for m in subscriber.messages if m.topic.endswith("event")] == [1]
 
 
+def test_a_file_name_that_is_not_utf_8_does_not_stop_health(broker, subscriber, make_publisher):
+    make_publisher(broker.url).publish_health({"problems": ["caf\udce9.wav"]})
+    assert json.loads(subscriber.wait_for("health")) == {"problems": [r"caf\udce9.wav"]}
+
+
 def test_while_connected_every_change_reaches_the_scene_topic(broker, subscriber, make_publisher):
     publisher = make_publisher(broker.url)
     subscriber.wait_for("status", "online")

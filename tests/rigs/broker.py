@@ -1,6 +1,5 @@
 """A real Mosquitto on loopback, and a subscriber that keeps all that it hears."""
 
-import getpass
 import json
 import os
 import shutil
@@ -52,7 +51,7 @@ class Broker:
 
     def start(self):
         lines = [
-            f"user {getpass.getuser()}",
+            "user root",  # Under root it would switch to a user who cannot read the folder.
             "per_listener_settings true",
             "persistence true",
             f"persistence_location {self.folder}/",
