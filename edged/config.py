@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
@@ -33,6 +34,7 @@ FLAGS = {
 _TYPE_HINTS = {
     "array": ' Write a list as ["a", "b"], or as [1, 2].',
     "bool": " Write true or false, without quotes.",
+    "float": " Write a number, without quotes.",
     "str": " Write text in quotes.",
 }
 
@@ -197,16 +199,24 @@ def _checked(key: str, setting: _Setting) -> Any:
         raise UsageError(f"{error}.{_type_hint(KEYS[key], str(error))}") from error
     if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
         raise UsageError("it holds a NUL, or bytes that are not UTF-8 text. Change it.")
-    if key == "name" and not re.fullmatch(r"\w([\w .-]{0,62}\w)?", value):
-        raise UsageError(
-            f"{value!r} cannot be part of a topic or a path. Use up to 64 letters and digits, "
-            'with "_", "-", "." or spaces between them.'
-        )
+    if key == "name":
+        return _name(value)
     if key.endswith(("_file", "_dir")) or (key == "model" and re.search(r"[./]", value)):
         return _absolute(value, setting)
     if key == "input.command" and value and "/" in value[0] and " " not in value[0]:
         return _absolute(value[0], setting), *value[1:]
     return value
+
+
+def _name(text: str) -> str:
+    name = unicodedata.normalize("NFC", text)
+    letters = "".join("a" if unicodedata.category(c).startswith("M") else c for c in name)
+    if not re.fullmatch(r"\w([\w .-]{0,62}\w)?", letters):
+        raise UsageError(
+            f"{name[:100]!r} cannot be part of a topic or a path. Use up to 64 letters and digits, "
+            'with "_", "-", "." or spaces between them.'
+        )
+    return name
 
 
 def _converted(setting: _Setting, kind: Any) -> Any:

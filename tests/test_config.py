@@ -90,6 +90,11 @@ def test_a_file_from_windows_reads_the_same(load):
     assert load(EXAMPLE.replace("\n", "\r\n").encode("utf-8-sig")) == load(EXAMPLE)
 
 
+def test_names_may_be_in_any_script(load):
+    assert load('name = "Ku\u0308che"').name == "K\u00fcche"
+    assert load('name = "रसोई 2"').name == "रसोई 2"
+
+
 def test_paths_are_relative_to_where_they_are_written(load, tmp_path):
     text = 'model = "m.onnx"\nstate_dir = "s"\ninput.source = "a.wav"\nmqtt.password_file = "p"'
     config = load(text)
