@@ -50,8 +50,14 @@ def _usage(process: subprocess.Popen[bytes]) -> Usage:
     return Usage(*total)
 
 
-def _pss_mb(process: subprocess.Popen[bytes]) -> float:
-    return float(sum(member.memory_full_info().pss for member in _family(process)) / 1e6)
+def _memory_mb(process: subprocess.Popen[bytes]) -> tuple[float, float]:
+    """PSS, and what it would be if no other program shared a library."""
+    maps = [mapping for member in _family(process) for mapping in member.memory_maps()]
+    files: dict[str, int] = {}
+    for mapping in maps:
+        files[mapping.path] = max(files.get(mapping.path, 0), mapping.rss - mapping.anonymous)
+    alone = sum(files.values()) + sum(mapping.anonymous for mapping in maps)
+    return sum(mapping.pss for mapping in maps) / 1e6, alone / 1e6
 
 
 def main() -> None:
@@ -101,15 +107,11 @@ def main() -> None:
         health = control.request(folder / "state", "status")["health"]
         if health["input"]["state"] != "ok" or health["dropped_seconds"]:
             sys.exit(f"The daemon did not hear it all: {health}")
-        # Last to first, each stopped in turn, so that edged shares no library with a peer.
-        pss = {}
-        for name, process in reversed(sides.items()):
-            pss[name] = _pss_mb(process)
-            process.terminate()
-            process.wait()
-    print(f"{'':<34}{'CPU, ms/s':>10}{'libpulse':>10}{'wake-ups/s':>12}{'PSS, MB':>9}")
-    for name, (cpu_ms, pulse_ms, wake_ups) in rates.items():
-        print(f"{name:<34}{cpu_ms:>10.2f}{pulse_ms:>10.2f}{wake_ups:>12.1f}{pss[name]:>9.1f}")
+        memory = {name: _memory_mb(process) for name, process in sides.items()}
+    headings = "CPU, ms/s", "libpulse", "wake-ups/s", "PSS, MB", "if alone"
+    print(" " * 32, *(f"{heading:>10}" for heading in headings))
+    for name, usage in rates.items():
+        print(f"{name:<32}", *(f"{value:>10.2f}" for value in (*usage, *memory[name])))
     ours, best = rates.pop("edged"), min(rates.values())
     own_share = (ours.cpu_ms - ours.pulse_ms) / (best.cpu_ms - best.pulse_ms)
     print(f"edged takes {ours.cpu_ms / best.cpu_ms:.2f} of the better peer's CPU (target: 0.50),")
