@@ -26,7 +26,7 @@ def _interrupt(*_: object) -> None:
     raise _Hung
 
 
-@dataclass
+@dataclass(eq=False)
 class _Meter:
     spent: float = 0.0
     slow_steps: int = 0
