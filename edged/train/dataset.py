@@ -73,7 +73,7 @@ def _by_folder(root: Path) -> list[Entry]:
                 passed.append(path)
     if entries and passed:
         log.info(
-            "Passed over %d files that are not audio in a label's folder, such as %s.",
+            "Files passed over, as not audio in a label's folder: %d, such as %s.",
             len(passed),
             max(passed, key=is_audio),
         )

@@ -3,8 +3,9 @@
 import hashlib
 import importlib
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -84,12 +85,15 @@ class Extractor:
         workers = Parallel(-1 if size > _PARALLEL_BYTES else 1, return_as="generator")
         # Workers outlive a call, and would keep an old working directory.
         jobs = workers(delayed(self._file)(p.absolute(), by_file[p], store) for p in by_file)
-        for module in meanwhile:
-            importlib.import_module(module)
         found: dict[Entry, Features | str] = {}
-        done = progress(jobs, "Reading audio", "file", len(by_file))
-        for results, parts in zip(done, by_file.values(), strict=True):
-            found.update(zip(parts, results, strict=True))
+        # After Ctrl-C, joblib would warn of the work that it drops.
+        with warnings.catch_warnings(), closing(jobs):
+            warnings.filterwarnings("ignore", module="joblib.parallel")
+            for module in meanwhile:
+                importlib.import_module(module)
+            done = progress(jobs, "Reading audio", "file", len(by_file))
+            for results, parts in zip(done, by_file.values(), strict=True):
+                found.update(zip(parts, results, strict=True))
         if store:
             store.trim()
         clips = [_clip(e, result) for e in entries if isinstance(result := found[e], Features)]

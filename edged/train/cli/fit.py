@@ -51,6 +51,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"Left out {name}: it needs true stereo audio for every label.")
     if info.accuracy:
         doubt = " That is optimistic." if info.accuracy.optimistic else ""
+        if not doubt and not all(clip.entry.group for clip in clips):
+            doubt = " That is optimistic if files share a recording: DATA gives no groups."
         print(f"Accuracy: about {info.accuracy.value:.0%}, {info.accuracy.method}.{doubt}")
     print(f"Try it: edged classify FILE --model {shlex.quote(printable(args.out))}")
     return 0
