@@ -60,8 +60,8 @@ const clock = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "shor
 const day = (time) => new Date(time).toLocaleDateString([], { month: "short", day: "numeric" });
 
 function duration(seconds) {
-  const minutes = Math.floor(seconds / 60);
-  if (seconds < 120) return `${Math.round(seconds)} s`;
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 100) return `${Math.round(seconds)} s`;
   if (minutes < 60) return `${minutes} min`;
   if (minutes < 2880) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
   return `${Math.floor(minutes / 1440)} days`;
@@ -224,8 +224,8 @@ function showTaught({ taught, labels }) {
   $("adopt").hidden = !taught.model || taught.model.in_use;
   $("train").hidden = !taught.untrained || taught.training;
   $("undo").hidden = !taught.can_undo;
-  const used = taught.used_bytes ? ` They fill ${percent(Math.max(taught.used_bytes / taught.max_bytes, 0.01))} of the store.` : "";
-  write("storage", `Only summaries are kept, never audio.${used}`);
+  const used = taught.used_bytes ? ` The store is ${percent(Math.max(taught.used_bytes / taught.max_bytes, 0.01))} full.` : "";
+  write("storage", `Summaries are kept, never audio.${used}`);
 }
 
 function showLink(text, ok, live) {
