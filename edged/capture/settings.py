@@ -10,7 +10,7 @@ import msgspec
 Kind: TypeAlias = Literal["mic", "stream", "command", "file", "stdin"]
 Channel: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=64)]
 
-_SCHEMES = ("rtsp", "rtsps", "http", "https")
+_SCHEMES = ("rtsp", "http", "https")
 
 
 class InputSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
