@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import socket
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -58,26 +59,32 @@ class InUseError(EdgedError):
 
 def lock(state: Path) -> None:
     """Make the state folder and hold it until this process ends. The lock writes nothing."""
-    state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = os.open(state, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(folder)
-        raise InUseError(
-            f"{state}: another daemon is running with this state folder. "
-            "Stop it, or give this one its own with --state-dir."
-        ) from None
+    for folder in reversed([state, *state.parents]):
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, exist_ok=True)
+    descriptor = os.open(state, os.O_RDONLY | os.O_DIRECTORY)
+    while not _try_lock(descriptor, fcntl.LOCK_EX):
+        if is_locked(state):  # if not, it was only another process's `is_locked`
+            os.close(descriptor)
+            raise InUseError(
+                f"{state}: another daemon is running with this state folder. "
+                "Stop it, or give this one its own with --state-dir."
+            )
+        time.sleep(0.01)
 
 
 def is_locked(state: Path) -> bool:
     with suppress(OSError), ExitStack() as stack:
-        folder = os.open(state, os.O_RDONLY | os.O_DIRECTORY)
-        stack.callback(os.close, folder)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
+        descriptor = os.open(state, os.O_RDONLY | os.O_DIRECTORY)
+        stack.callback(os.close, descriptor)
+        return not _try_lock(descriptor, fcntl.LOCK_SH)
+    return False
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        return True
     return False
 
 

@@ -147,3 +147,17 @@ def test_an_hour_of_faults_stays_bounded(daemon, moody_site, mood, broker):
     early, late = footprint(2), footprint(60)
     assert (late - early <= [2, 3, 0]).all()
     assert len(run.stderr.splitlines()) < 50
+
+
+@pytest.mark.parametrize(
+    "redirection",
+    ['"$@" > /dev/full', '"$@" | true', 'JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/1) "$@"'],
+)
+def test_scenes_reach_the_broker_without_standard_output(
+    daemon, broker, subscriber, recording, redirection
+):
+    shell = ["bash", "-o", "pipefail", "-c", redirection, "bash"]
+    run = daemon("--input", recording, "--fast", "--broker", broker.url, prefix=shell)
+    assert run.wait() == 0, run.stderr
+    subscriber.wait_for("scene", "birds")
+    assert run.stdout == ""
