@@ -12,7 +12,7 @@ from edged.pipeline import STEP_SECONDS, Pipeline, Window
 from edged.plugin import Plugin
 from edged.teach.store import Features
 
-_BYTES_PER_ROW, _BYTES_PER_PLUGIN = 48, 1024
+_BYTES_PER_ROW, _BYTES_PER_PLUGIN = 112, 1024
 
 
 class Lesson:

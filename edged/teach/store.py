@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from edged.dsp.probe import Layout, Signal
+from edged.dsp.probe import Signal
 from edged.errors import EdgedError
 from edged.files import write_atomically
 from edged.pipeline import Window
@@ -80,9 +80,7 @@ class Index(msgspec.Struct, frozen=True):
 class _Window(msgspec.Struct, frozen=True, array_like=True):
     end: float
     seconds: float
-    level_dbfs: float
-    bandwidth_hz: float
-    layout: Layout
+    signal: Signal
     summaries: dict[str, bytes]
 
 
@@ -101,9 +99,7 @@ class Features(msgspec.Struct, frozen=True):
             _Window(
                 w.end,
                 w.seconds,
-                w.signal.level_dbfs,
-                w.signal.bandwidth_hz,
-                w.signal.layout,
+                w.signal,
                 {name: values.astype("<f4").tobytes() for name, values in w.summaries.items()},
             )
             for w in windows
@@ -115,7 +111,7 @@ class Features(msgspec.Struct, frozen=True):
             Window(
                 row.end,
                 row.seconds,
-                Signal(row.level_dbfs, row.bandwidth_hz, row.layout),
+                row.signal,
                 {name: np.frombuffer(values, "<f4") for name, values in row.summaries.items()},
             )
             for row in self.rows

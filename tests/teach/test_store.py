@@ -16,10 +16,11 @@ FORMAT_1_INDEX = """{"format": 1, "last_example": 4, "last_model": 2, "trained":
 "choice": {"file": "taught-2.onnx", "replaces": "mine"},
 "previous": {"file": null, "replaces": null}}
 """
+FORMAT_1_SIGNAL = {"level_dbfs": -40.5, "bandwidth_hz": 8000.0, "layout": "mono", "relief": 3.5}
 FORMAT_1_EXAMPLE = {
     "plugins": {"mfcc": {"plugin": "mfcc", "revision": 1, "params": {}}},
     "window_seconds": 10,
-    "rows": [[2.0, 2.0, -40.5, 8000.0, "mono", {"mfcc": struct.pack("<2f", 1.5, -2)}]],
+    "rows": [[2.0, 2.0, FORMAT_1_SIGNAL, {"mfcc": struct.pack("<2f", 1.5, -2)}]],
 }
 
 
@@ -32,7 +33,7 @@ def test_format_1_opens(tmp_path):
     features = store.features(store.index.examples[0])
     assert features.plugins == {"mfcc": PluginRecord("mfcc", 1, {})}
     [window] = features.windows()
-    assert window.signal == Signal(-40.5, 8000, "mono")
+    assert window.signal == Signal(-40.5, 8000, "mono", 3.5)
     assert window.summaries["mfcc"].tolist() == [1.5, -2]
 
 
