@@ -1,6 +1,7 @@
 """`edged run`: the daemon."""
 
 import argparse
+import ctypes
 import itertools
 import os
 import signal
@@ -13,6 +14,8 @@ from edged.cli.options import add_features, add_numerics
 from edged.config import Config, add_config_flags, load_config, load_run_config
 from edged.errors import UsageError
 from edged.logs import limit_logs
+
+M_ARENA_MAX = -8
 
 
 def add_overrides(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +42,8 @@ def run(args: argparse.Namespace) -> int:
     # Until the daemon takes these signals over, there is nothing to reload or to clean up.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    with suppress(AttributeError):  # glibc only: or each thread keeps the memory that it frees
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     limit_logs()
     config = _claim(args)
 
