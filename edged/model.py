@@ -14,7 +14,7 @@ from edged import registry
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError, UsageError, did_you_mean
-from edged.modelinfo import FORMAT, FORMAT_KEY, INFO_KEY, ModelInfo
+from edged.modelinfo import BLANK_CHECKSUM, CHECKSUM_KEY, FORMAT, FORMAT_KEY, INFO_KEY, ModelInfo
 from edged.pipeline import Pipeline, Window
 from edged.plugin import Plugin
 
@@ -67,15 +67,22 @@ class Model:
 
     def __init__(self, content: bytes, name: str) -> None:
         self.name = name
-        self.digest = hashlib.sha256(content).hexdigest()[:12]
         try:
             self._graph = Graph(content)
         except Exception as error:  # onnxruntime's errors share no other base
             raise EdgedError("it is damaged, or not an ONNX file. Copy it again.") from error
         self.info = _read_info(self._graph.metadata)
         self.plugins = {key: registry.restore(stored) for key, stored in self.info.plugins.items()}
+        checksum = self._graph.metadata.get(CHECKSUM_KEY, BLANK_CHECKSUM)
+        blanked = content.replace(checksum.encode(), BLANK_CHECKSUM.encode())
+        if hashlib.sha256(blanked).hexdigest() != checksum:
+            raise EdgedError("it is damaged: its checksum does not match. Copy or train it again.")
+        self.digest = checksum[:12]
         if not self._passes_self_test():
-            raise EdgedError("it fails its self-test, so it is damaged. Copy or train it again.")
+            raise EdgedError(
+                "it fails its self-test: onnxruntime gives other answers here than in training. "
+                "Upgrade onnxruntime, or train it again."
+            )
 
     @classmethod
     def load(cls, model: str | Path) -> "Model":

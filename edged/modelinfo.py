@@ -19,6 +19,9 @@ from edged.registry import PluginRecord
 FORMAT = 1
 FORMAT_KEY = "edged.format"
 INFO_KEY = "edged.info"
+CHECKSUM_KEY = "edged.sha256"
+BLANK_CHECKSUM = "-" * 64
+"""The checksum is that of the whole file with this in its place."""
 
 
 class Head(msgspec.Struct, frozen=True):

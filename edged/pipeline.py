@@ -82,6 +82,8 @@ class Pipeline:
         }
         specs = [plugin.input() for plugin in self._plugins.values()]
         self._front_end = FrontEnd(specs, rate, self._ops)
+        self._spatial = {name for name, p in self._plugins.items() if p.input().needs_stereo}
+        self._shapes = {name: (len(p.columns()),) for name, p in self._plugins.items()}
         self._stages: dict[str, Stage] = {}
         self._steps = window_seconds // STEP_SECONDS
         self._history: dict[str, deque[Array]] = {
@@ -129,7 +131,7 @@ class Pipeline:
         window = Window(end, seconds, signal, {}, background=self._readings[-1].background)
         share = len(pcm) / (STEP_SECONDS * self._rate)
         for name, block in zip(self._plugins, self._front_end.process(pcm), strict=True):
-            if signal.layout != "stereo" and self._plugins[name].input().needs_stereo:
+            if signal.layout != "stereo" and name in self._spatial:
                 self._reset(name)
                 continue
             try:
@@ -151,6 +153,8 @@ class Pipeline:
         else:
             frames = np.concatenate(history)
         summary = np.asarray(plugin.summarise(frames), np.float32)
+        if summary.shape != self._shapes[name]:
+            raise ValueError(f"its summary is shaped {summary.shape}, unlike its columns")
         if not np.isfinite(summary).all():
             raise ValueError("its features are not finite")
         window.summaries[name] = summary

@@ -9,6 +9,7 @@ import pluggy
 
 from edged.dsp.arithmetic import Arithmetic, Array, Stage
 from edged.dsp.specs import Frames, Spec, Spectrum, StereoSpectrum, Waveform
+from edged.dsp.statistics import moments
 
 __all__ = [
     "Arithmetic",
@@ -73,7 +74,7 @@ class Plugin(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     def summarise(self, frames: Array) -> Array:
         """One vector from the float32 features of a window of 2 s or more."""
-        return np.concatenate([frames.mean(axis=0), frames.std(axis=0)])
+        return np.concatenate(moments(frames))
 
     def colouring(self, response: Response) -> Array:
         """How far each summary column moves when the audio passes through `response`.

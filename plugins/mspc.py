@@ -73,10 +73,10 @@ class Mspc(Plugin, frozen=True):
     remove_dc: bool = True
     bands: Annotated[int, Meta(ge=0, le=256)] = 24
     high_hz: Annotated[float, Meta(gt=100)] = 14500.0
-    pool: Annotated[int, Meta(ge=1, le=50)] = 5
+    pool: Annotated[int, Meta(ge=1, le=50)] = 10
     alpha: Annotated[float, Meta(ge=0, le=0.99)] = 0.0
     beta: Fraction = 0.8
-    gamma: Fraction = 0.98
+    gamma: Fraction = 0.96
     normalise: bool = False
 
     def __post_init__(self) -> None:
@@ -118,9 +118,8 @@ class Mspc(Plugin, frozen=True):
             if not self.normalise:
                 return levels
             levels += reference
-            return ops.ratio(
-                levels, ops.sqrt((levels * levels).sum(axis=1, keepdims=True))
-            )  # eq. 6
+            norms = ops.sqrt((levels * levels).sum(axis=1, keepdims=True))
+            return ops.ratio(levels, norms)  # eq. 6
 
         return run
 

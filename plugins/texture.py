@@ -12,6 +12,7 @@ import numpy as np
 
 from edged.dsp.filterbank import dct_matrix, mel_edges, triangles
 from edged.dsp.specs import Beside, Frames, LowBand, framer
+from edged.dsp.statistics import column_means, moments
 from edged.plugin import Arithmetic, Array, Column, Plugin, Response, Spectrum, Stage, hookimpl
 
 LOOKS = 5
@@ -42,7 +43,7 @@ _LEVELS = slice(0, LOOKS * BANDS)
 _FINE = slice(_LEVELS.stop, _LEVELS.stop + BINS)
 _HUM = slice(_FINE.stop, _FINE.stop + HUM_BINS)
 _PEAKINESS = slice(_HUM.stop, None)
-_UNSTEADY_BINS = np.arange(1, 13)
+_UNSTEADY = slice(1, 13)
 
 
 def averaging(edges: Array, size: int) -> Array:
@@ -59,7 +60,9 @@ _BASS = averaging(_BASS_EDGES, BINS)
 _BASS_HZ = np.arange(BINS) * BIN_HZ @ _BASS
 _RUMBLE = slice(2, 12)
 _RUMBLE_HZ = np.arange(HUM_BINS)[_RUMBLE] * HUM_BIN_HZ
-_COSINES = dct_matrix(GROUP, GROUP).T.astype(np.float32) / np.float32(np.sqrt(GROUP))
+_COSINES = np.kron(np.eye(BANDS // GROUP), dct_matrix(GROUP, GROUP).T / GROUP**0.5).astype(
+    np.float32
+)
 
 
 def _log(x: Array) -> Array:
@@ -77,23 +80,27 @@ def _above_neighbours(levels: Array, distance: int) -> Array:
 
 
 @cache
-def _modulation_pooling(size: int) -> Array:
-    """From (cosine, rate, real or imaginary) squares to the columns of `MODULATIONS`."""
+def _modulation_pooling(size: int) -> tuple[Array, Array]:
+    """For the columns of `MODULATIONS`, weights over (rate, real or imaginary) and over cosines."""
     rates = np.fft.rfftfreq(size, 1 / LOOKS_PER_SECOND).repeat(2) + 1e-6
     columns = [
-        np.outer(np.isin(range(GROUP), cosines), (rates >= low) & (rates < high)).ravel()
-        for cosines, edges in MODULATIONS.values()
-        for low, high in pairwise(edges)
+        (cosines, band) for cosines, edges in MODULATIONS.values() for band in pairwise(edges)
     ]
-    return np.array([column / column.sum() for column in columns], np.float32)
+    by_rate = np.array([(low <= rates) & (rates < high) for _, (low, high) in columns]).T
+    by_cosine = np.array([np.isin(range(GROUP), cosines) for cosines, _ in columns]).T
+    by_cosine = by_cosine / by_cosine.sum(axis=0) / by_rate.sum(axis=0)
+    return by_rate.astype(np.float32, "C"), by_cosine.astype(np.float32)
 
 
 def modulation(cosines: Array) -> Array:
     """Log energy shaped (rate bands, groups), from centred (groups, cosines, looks)."""
-    looks = cosines.shape[-1]
-    size = -(-looks // 500) * 500
-    squares = np.square(np.fft.rfft(cosines, size, norm="ortho").view(np.float32))
-    return _log(_modulation_pooling(size) @ squares.reshape(len(cosines), -1).T * (size / looks))
+    groups, _, looks = cosines.shape
+    padded = np.zeros((groups * GROUP, -(-looks // 500) * 500), np.float32)
+    padded[:, :looks] = cosines.reshape(-1, looks)
+    by_rate, by_cosine = _modulation_pooling(padded.shape[1])
+    energy = np.square(np.fft.rfft(padded, norm="ortho").view(np.float32)) @ by_rate
+    pooled = np.einsum("gcr,cr->rg", energy.reshape(groups, GROUP, -1), by_cosine)
+    return _log(pooled * (padded.shape[1] / looks))
 
 
 def envelope(levels: Array) -> list[Array]:
@@ -107,8 +114,8 @@ def envelope(levels: Array) -> list[Array]:
     agreement = np.arctanh(0.97 * products / np.outer(spread, spread))
     return [
         _log(ranked[:, count // 2] - ranked[:, count // 20]),
-        _log(np.abs(steps).mean(axis=1)),
-        np.tanh(3 * unit).mean(axis=1),
+        _log(column_means(np.abs(steps).T)),
+        column_means(np.tanh(3 * unit).T),
         np.arcsinh(2 * np.vecdot(squares, unit) / count),
         np.log(np.maximum(np.vecdot(squares, squares) / count - 0.9, 0.1)),
         np.log(np.vecdot(slow_squares, slow_squares) * count / slow_squares.sum(axis=1) ** 2 - 0.9),
@@ -133,6 +140,30 @@ def steady_tones(fine: Array, hum: Array) -> list[Array]:
 
 def _named(name: str, tops: Array) -> list[Column]:
     return [Column(f"{name}{top:.0f}", top) for top in tops.round().tolist()]
+
+
+@cache
+def _columns() -> list[Column]:
+    hum_tops = HUM_REGIONS[1:] * HUM_BIN_HZ
+    return [
+        *_named("band", EDGES[2:]),
+        *_named("bass", _BASS_HZ),
+        *(Column(f"rumble{hz:g}", hz) for hz in _RUMBLE_HZ.tolist()),
+        *(c for name in ("rough", "lumpy", "tone") for c in _named(name, REGION_TOPS)),
+        *(c for name in ("hum_rough", "hum_tone") for c in _named(name, hum_tops)),
+        *_named("mains", MAINS_HZ),
+        *(c for name in ("peakiness", "peakiness_spread") for c in _named(name, PEAKY_TOPS)),
+        *_named("unsteady", np.arange(BINS)[_UNSTEADY] * BIN_HZ),
+        *(
+            column
+            for name, (_, edges) in MODULATIONS.items()
+            for rate in edges[:-1]
+            for column in _named(f"{name}{rate}hz.", GROUP_TOPS)
+        ),
+        *(c for name in ENVELOPE for c in _named(name, GROUP_TOPS)),
+        *_named("near_agreement", GROUP_TOPS[1:]),
+        *_named("far_agreement", GROUP_TOPS[2:]),
+    ]
 
 
 class Texture(Plugin, frozen=True):
@@ -178,42 +209,22 @@ class Texture(Plugin, frozen=True):
         return run
 
     def columns(self) -> list[Column]:
-        hum_tops = HUM_REGIONS[1:] * HUM_BIN_HZ
-        return [
-            *_named("band", EDGES[2:]),
-            *_named("bass", _BASS_HZ),
-            *(Column(f"rumble{hz:g}", hz) for hz in _RUMBLE_HZ.tolist()),
-            *(c for name in ("rough", "lumpy", "tone") for c in _named(name, REGION_TOPS)),
-            *(c for name in ("hum_rough", "hum_tone") for c in _named(name, hum_tops)),
-            *_named("mains", MAINS_HZ),
-            *(c for name in ("peakiness", "peakiness_spread") for c in _named(name, PEAKY_TOPS)),
-            *_named("unsteady", _UNSTEADY_BINS * BIN_HZ),
-            *(
-                column
-                for name, (_, edges) in MODULATIONS.items()
-                for rate in edges[:-1]
-                for column in _named(f"{name}{rate}hz.", GROUP_TOPS)
-            ),
-            *(c for name in ENVELOPE for c in _named(name, GROUP_TOPS)),
-            *_named("near_agreement", GROUP_TOPS[1:]),
-            *_named("far_agreement", GROUP_TOPS[2:]),
-        ]
+        return list(_columns())
 
     def summarise(self, frames: Array) -> Array:
-        mean = np.full(len(frames), 1 / len(frames), np.float32) @ frames
-        bands = mean[_LEVELS].reshape(LOOKS, BANDS).mean(axis=0)
-        centred = frames[:, _LEVELS].reshape(-1, BANDS) - bands
-        cosines = _COSINES @ centred.T.reshape(-1, GROUP, len(centred))
-        peakiness = frames[:, _PEAKINESS].reshape(-1, len(PEAKY_TOPS)).T.copy()
+        mean = column_means(frames)
+        bands = column_means(mean[_LEVELS].reshape(LOOKS, BANDS))
+        centred = (frames[:, _LEVELS] - np.tile(bands, LOOKS)).reshape(-1, BANDS)
+        cosines = (_COSINES @ centred.T).reshape(-1, GROUP, len(centred))
+        peakiness = moments(frames[:, _PEAKINESS].reshape(-1, len(PEAKY_TOPS)))
+        _, unsteadiness = moments(frames[:, _FINE][:, _UNSTEADY])
         return np.concatenate(
             [
                 bands,
                 mean[_FINE] @ _BASS,
                 mean[_HUM][_RUMBLE],
                 *steady_tones(mean[_FINE], mean[_HUM]),
-                _log(np.abs(peakiness.mean(axis=1))),
-                _log(peakiness.std(axis=1)),
-                _log(frames.T[_FINE][_UNSTEADY_BINS].std(axis=1)),
+                _log(np.abs(np.concatenate([*peakiness, unsteadiness]))),
                 modulation(cosines).ravel(),
                 *envelope(cosines[:, 0]),
             ]
@@ -221,12 +232,7 @@ class Texture(Plugin, frozen=True):
 
     def colouring(self, response: Response) -> Array:
         levels = response(np.concatenate([EDGES[1:-1], _BASS_HZ, _RUMBLE_HZ]))
-        return np.pad(levels, (0, _column_count() - len(levels)))
-
-
-@cache
-def _column_count() -> int:
-    return len(Texture().columns())
+        return np.pad(levels, (0, len(_columns()) - len(levels)))
 
 
 @hookimpl

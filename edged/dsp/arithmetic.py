@@ -57,12 +57,22 @@ class Arithmetic(Protocol):
         """Features as float32."""
 
 
-def dense_blocks(matrix: Array, width: int) -> Iterator[tuple[slice, slice]]:
-    """(rows, columns) of blocks, `width` columns each, that cover all non-zeros of `matrix`."""
-    for start in range(0, matrix.shape[1], width):
-        columns = slice(start, start + width)
-        rows = np.flatnonzero(matrix[:, columns].any(axis=1))
-        yield slice(rows[0], rows[-1] + 1) if len(rows) else slice(0, 0), columns
+def dense_blocks(matrix: Array, overhead: int) -> Iterator[tuple[slice, slice]]:
+    """(rows, columns) of blocks that cover all non-zeros of `matrix`, from left to right.
+
+    A block ends before it would take in more than `overhead` zeros above and below its columns.
+    """
+    used = matrix != 0
+    tops, bottoms = used.argmax(axis=0).tolist(), (len(used) - used[::-1].argmax(axis=0)).tolist()
+    start, top, bottom, needed = 0, len(used), 0, 0
+    for column in np.flatnonzero(used.any(axis=0)).tolist():
+        needed += bottoms[column] - tops[column]
+        height = max(bottom, bottoms[column]) - min(top, tops[column])
+        if bottom and height * (column + 1 - start) - needed > overhead:
+            yield slice(top, bottom), slice(start, column)
+            start, top, bottom, needed = column, len(used), 0, bottoms[column] - tops[column]
+        top, bottom = min(top, tops[column]), max(bottom, bottoms[column])
+    yield slice(top, bottom), slice(start, None)
 
 
 class Float32:
@@ -72,11 +82,11 @@ class Float32:
         return pcm * np.float32(1 / 32768) if pcm.dtype == np.int16 else pcm
 
     def downmix(self, pcm: Array) -> Array:
-        samples = self.samples(pcm)
         if pcm.shape[1] == 1:
-            return samples[:, 0]
-        mid: Array = samples[:, 0] + samples[:, 1]
-        mid *= 0.5
+            return self.samples(pcm[:, 0])
+        both = pcm.astype(np.float32, copy=False)
+        mid: Array = both[:, 0] + both[:, 1]
+        mid *= 0.5 / 32768 if pcm.dtype == np.int16 else 0.5
         return mid
 
     def transform(self, window: Array, size: int) -> Stage:
@@ -99,7 +109,7 @@ class Float32:
     def projection(self, matrix: Array) -> Stage:
         blocks = [
             (rows, columns, np.ascontiguousarray(matrix[rows, columns], np.float32))
-            for rows, columns in dense_blocks(matrix, 16 if (matrix == 0).mean() > 0.5 else 512)
+            for rows, columns in dense_blocks(matrix, 2000)
         ]
 
         def run(x: Array) -> Array:

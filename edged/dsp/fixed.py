@@ -63,7 +63,7 @@ class Fixed:
 
     def projection(self, matrix: Array) -> Stage:
         factors = quantise(matrix, FACTOR_Q)
-        blocks = [(r, c, factors[r, c].copy("F")) for r, c in dense_blocks(factors, 4)]
+        blocks = [(r, c, factors[r, c].copy("F")) for r, c in dense_blocks(factors, 50)]
 
         def run(x: Array) -> Array:
             # In two halves, as in `scale`.

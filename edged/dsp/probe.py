@@ -8,6 +8,7 @@ import numpy as np
 
 from edged.dsp.arithmetic import Array, Float32
 from edged.dsp.specs import Frames, Spectrum
+from edged.dsp.statistics import column_means
 
 Layout: TypeAlias = Literal["mono", "stereo", "duplicated", "dead channel"]
 
@@ -117,10 +118,9 @@ def _relief(levels: Array) -> float:
 def _energy(pcm: Array) -> float:
     """The sum of squares about the mean, averaged over the channels."""
     samples = pcm.astype(np.float32, copy=False)
-    flat, sums = samples.reshape(-1), np.ones(len(pcm), np.float32) @ samples
-    total = float(flat @ flat)
-    energy = total - float(sums @ sums) / len(pcm)
-    if energy < 1e-2 * total:  # mostly DC: float32 has lost the difference
+    flat, offsets = samples.reshape(-1), column_means(samples[::97])
+    energy = float(flat @ flat)
+    if float(offsets @ offsets) * len(pcm) > energy / 50:  # a DC offset that would show
         energy = sum(float((channel - channel[0]).var()) for channel in samples.T) * len(pcm)
     return energy / pcm.shape[1] / (32768**2 if pcm.dtype == np.int16 else 1)
 

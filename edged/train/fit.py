@@ -1,5 +1,6 @@
 """From labelled clips to the bytes of a model file."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,17 @@ from edged.decision import PLAIN_RELIEF, whole_windows
 from edged.dsp.probe import ZERO_DBFS, Signal
 from edged.errors import EdgedError
 from edged.model import TOLERANCE, Graph
-from edged.modelinfo import FORMAT, FORMAT_KEY, INFO_KEY, Accuracy, Head, ModelInfo, SelfTest
+from edged.modelinfo import (
+    BLANK_CHECKSUM,
+    CHECKSUM_KEY,
+    FORMAT,
+    FORMAT_KEY,
+    INFO_KEY,
+    Accuracy,
+    Head,
+    ModelInfo,
+    SelfTest,
+)
 from edged.pipeline import STEP_SECONDS, Window
 from edged.plugin import Plugin
 from edged.recipes import Recipe
@@ -94,8 +105,10 @@ def fit(
     graph = fitted.graph
     graph.graph.name, graph.producer_name, graph.producer_version = "scene", "edged", __version__
     metadata = {FORMAT_KEY: str(FORMAT), INFO_KEY: msgspec.json.encode(info).decode()}
-    onnx.helper.set_model_props(graph, metadata)
-    return bytes(graph.SerializeToString(deterministic=True))
+    onnx.helper.set_model_props(graph, metadata | {CHECKSUM_KEY: BLANK_CHECKSUM})
+    content: bytes = graph.SerializeToString(deterministic=True)
+    checksum = hashlib.sha256(content).hexdigest()
+    return checksum.encode().join(content.rsplit(BLANK_CHECKSUM.encode(), 1))
 
 
 def _task(clips: Sequence[Clip], recipe: Recipe, seed: int) -> Task:

@@ -1,7 +1,8 @@
 """The default classifier: a linear discriminant with a head for each set-up that it may meet.
 
-There is a head for all plugins, one for those that work in mono, and one for each plugin alone;
-other subsets fuse the last. Each exists for every bandwidth that the training audio reaches.
+There are heads for all plugins and for those that work in mono, for each of these less one plugin,
+and for each plugin alone. Other subsets fuse the last, so the count grows in step with the plugins.
+Each head exists for every bandwidth that the training audio reaches.
 """
 
 from collections.abc import Iterator, Mapping
@@ -79,7 +80,9 @@ class Discriminant(Classifier, frozen=True):
         )
         wanted = (tops == 0) | (tops > self.lowest_hz)
         mono = tuple(name for name, p in task.plugins.items() if not p.input().needs_stereo)
-        sets = dict.fromkeys([tuple(task.plugins), mono, *((name,) for name in task.plugins)])
+        bases = (tuple(task.plugins), mono)
+        sets = [tuple(k for k in base if k != off) for base in bases for off in (None, *base)]
+        sets += [(name,) for name in task.plugins]
         layouts: list[tuple[Array, dict[Head, Array]]] = []
         for tier, rows in _tiers(table, tops.max()):
             columns = wanted & (tops <= tier + 1)
@@ -125,7 +128,7 @@ def _fit_heads(
         rows = table[np.concatenate(tests)]
         pairs = zip(np.hstack(distances), np.hstack(surprises), strict=True)
         results = [_HeldOut(rows, *pair) for pair in pairs]
-    scatter, lone = Scatter(table, moves), bool(table.lone_labels())
+    scatter, lone = Scatter(table, moves), table.lone_labels()
     heads = {
         head: FittedHead(scatter, columns, scatter.project(columns), *_calibrate(result, lone))
         for (head, columns), result in zip(layouts.items(), results, strict=True)
@@ -133,13 +136,15 @@ def _fit_heads(
     return heads, results[0]
 
 
-def _calibrate(held_out: _HeldOut | None, lone: bool) -> tuple[float, float, float]:
+def _calibrate(held_out: _HeldOut | None, lone: list[int]) -> tuple[float, float, float]:
     """The sharpness and the two limits of a `FittedHead`.
 
     A lone recording shows nothing of how its scene varies from day to day. Its held-out half
-    flatters the model, so confidence is held back and the limits are widened.
+    flatters the model, so confidence is held back, and the limits are widened by rule.
     """
-    sharpness, distance, surprise = USUAL_SHARPNESS, LEAST_DISTANCE_LIMIT, LEAST_SURPRISE_LIMIT
+    caution = 2 if lone else 1
+    sharpness = USUAL_SHARPNESS
+    distance, surprise = caution * LEAST_DISTANCE_LIMIT, caution * LEAST_SURPRISE_LIMIT
     if held_out:
         truth, weights = held_out.rows.truth, held_out.rows.weights()
         weights *= len(np.unique(held_out.rows.group)) / weights.sum()
@@ -151,11 +156,10 @@ def _calibrate(held_out: _HeldOut | None, lone: bool) -> tuple[float, float, flo
             return float(prior - weights @ logs[np.arange(len(truth)), truth])
 
         sharpness = float(np.exp(minimize_scalar(loss, bounds=(-2, 3)).x))
-        distance = max(distance, float(np.quantile(held_out.distances.min(axis=1), 0.98)))
-        surprise = max(surprise, float(np.quantile(held_out.surprise, 0.98)))
-    if lone:
-        return min(sharpness, USUAL_SHARPNESS) / 2, 2 * distance, 2 * surprise
-    return sharpness, distance, surprise
+        if (fair := ~np.isin(truth, lone)).any():
+            distance = max(distance, np.quantile(held_out.distances[fair].min(axis=1), 0.98))
+            surprise = max(surprise, np.quantile(held_out.surprise[fair], 0.98))
+    return min(sharpness, USUAL_SHARPNESS) / caution if lone else sharpness, distance, surprise
 
 
 def _accuracy(held_out: _HeldOut, labels: tuple[str, ...], lone: bool) -> Accuracy:

@@ -79,7 +79,7 @@ class Scatter:
         self._covariance += moves.T @ moves
         self.precision = (abs(moves[0]) < 1e-3) / (variance + np.sum(moves[1:] ** 2, axis=0))
         """Of each column alone, and zero for those that move with the gain."""
-        count = min(32, max(MAX_PROTOTYPES // len(members), 1), np.bincount(table.truth).max())
+        count = min(32, max(MAX_PROTOTYPES // len(members), 1))
         self._prototypes = np.array([x[_spread(share, count)] for share in members])
 
     def project(self, columns: Array) -> Projection:
