@@ -32,7 +32,7 @@ need_packages() {
     say "Installing ${missing[*]}"
     [[ $(id -u) == 0 ]] || apt=(sudo "${apt[@]}")
     "${apt[@]}" update || say "Going on with the package lists that are there."
-    "${apt[@]}" -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${missing[@]}" \
+    "${apt[@]}" -o DPkg::Lock::Timeout=300 install -y --no-remove --no-install-recommends "${missing[@]}" \
         >/dev/null </dev/null || fail "cannot install them. As root, run: apt-get install ${missing[*]}"
 }
 
