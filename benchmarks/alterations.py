@@ -9,7 +9,7 @@ from functools import partial
 import av
 import numpy as np
 import soxr
-from scipy import signal
+from scipy import fft, signal
 
 from edged.dsp.arithmetic import Array
 
@@ -34,9 +34,10 @@ def offset(pcm: Array, rate: int, rng: Rng) -> tuple[Array, int]:
 def response(pcm: Array, rate: int, rng: Rng) -> tuple[Array, int]:
     """A random smooth curve through eight points from 40 Hz to 16 kHz, peaking at 6 dB."""
     knots = rng.uniform(-1, 1, 8)
-    octaves = np.log2(np.fft.rfftfreq(len(pcm), 1 / rate).clip(1))
+    size = fft.next_fast_len(len(pcm), real=True)
+    octaves = np.log2(fft.rfftfreq(size, 1 / rate).clip(1))
     db = np.interp(octaves, np.log2(np.geomspace(40, 16000, 8)), knots * 6 / abs(knots).max())
-    filtered = np.fft.irfft(np.fft.rfft(pcm[:, 0]) * 10 ** (db / 20), len(pcm))
+    filtered = fft.irfft(fft.rfft(pcm[:, 0], size) * 10 ** (db / 20), size)[: len(pcm)]
     return to_int16(filtered[:, None]), rate
 
 

@@ -46,6 +46,17 @@ def make(data: Path, recipe: Path, out: Path) -> None:
         subprocess.run([sys.executable, "-m", "edged.train", *words], check=True)
 
 
+def credit(data: Path, card: Path) -> None:
+    """Rewrite the table that ends the card, from the manifest's `credit` and `licence`."""
+    with (data / "manifest.csv").open(newline="") as file:
+        used = [row for row in csv.DictReader(file) if row["label"] in TRAINS]
+    rows = {
+        f"| {TRAINS[r['label']]} | {r['credit']} | {r['licence']} | {r['change']} |" for r in used
+    }
+    header = "| Label | Recording | Licence | Part used |\n|---|---|---|---|\n"
+    card.write_text(card.read_text().partition(header)[0] + header + "\n".join(sorted(rows)) + "\n")
+
+
 def score(data: Path, model: Model) -> Summary:
     entries = [replace(e, label=TESTS[e.label]) for e in read_data(data) if e.label in TESTS]
     return summarise(score_model(model, load_corpus(entries, Extractor(model.plugins)).clips))
@@ -67,6 +78,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     if args.action == "make":
         make(args.data, MODELS / "starter.toml", MODELS / "starter.onnx")
+        credit(args.data, MODELS / "starter.md")
     else:
         for row in report(args.data):
             print(*row, sep=": ")

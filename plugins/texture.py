@@ -1,7 +1,7 @@
 """How the sound is spread over frequency, and how it moves in time.
 
-A frame lasts 100 ms. It holds five looks, 20 ms apart, at 42 band levels and at how peaky the
-spectrum is in 4 low regions; the spectrum in 25 Hz bins; and its lowest 500 Hz in 2.5 Hz bins.
+A frame lasts 100 ms. It holds five looks, 20 ms apart, at the levels of 42 bands; the spectrum in
+25 Hz bins; and its lowest 500 Hz in 2.5 Hz bins. All are in dB.
 """
 
 from functools import cache
@@ -24,8 +24,6 @@ GROUP_TOPS = EDGES[2:][GROUP - 1 :: GROUP]
 BIN_HZ, BINS = 25, 580
 REGIONS = np.array([9, 16, 28, 48, 96, 180, 272, 400, 570])
 REGION_TOPS = (REGIONS[1:] + 8) * BIN_HZ
-PEAKY_REGIONS = np.array([3, 12, 24, 48, 96])
-PEAKY_TOPS = PEAKY_REGIONS[1:] * BIN_HZ
 HUM_BIN_HZ, HUM_BINS = 2.5, 208
 HUM_REGIONS = np.array([8, 16, 28, 52, 100, 200])
 HUM_SPECTRUM = Spectrum(Frames(0.4, 0.1))
@@ -42,7 +40,6 @@ ENVELOPE = ("dip", "step", "rising", "skew", "kurtosis", "slow_kurtosis")
 _LEVELS = slice(0, LOOKS * BANDS)
 _FINE = slice(_LEVELS.stop, _LEVELS.stop + BINS)
 _HUM = slice(_FINE.stop, _FINE.stop + HUM_BINS)
-_PEAKINESS = slice(_HUM.stop, None)
 _UNSTEADY = slice(1, 13)
 
 
@@ -130,7 +127,7 @@ def steady_tones(fine: Array, hum: Array) -> list[Array]:
     lines = _above_neighbours(hum, 4) / 2
     return [
         _log(np.square(narrow) @ _BY_REGION),
-        _log(np.square(wide) @ _BY_REGION),
+        _log(np.square(wide) @ _BY_REGION)[2:],  # lower down, a microphone's own curve would show
         np.log(np.maximum.reduceat(narrow[: REGIONS[-1]], REGIONS[:-1]).clip(0.1)),
         _log(np.square(lines) @ _BY_HUM_REGION),
         np.log(np.maximum.reduceat(lines[: HUM_REGIONS[-1]], HUM_REGIONS[:-1]).clip(0.1)),
@@ -149,10 +146,11 @@ def _columns() -> list[Column]:
         *_named("band", EDGES[2:]),
         *_named("bass", _BASS_HZ),
         *(Column(f"rumble{hz:g}", hz) for hz in _RUMBLE_HZ.tolist()),
-        *(c for name in ("rough", "lumpy", "tone") for c in _named(name, REGION_TOPS)),
+        *_named("rough", REGION_TOPS),
+        *_named("lumpy", REGION_TOPS[2:]),
+        *_named("tone", REGION_TOPS),
         *(c for name in ("hum_rough", "hum_tone") for c in _named(name, hum_tops)),
         *_named("mains", MAINS_HZ),
-        *(c for name in ("peakiness", "peakiness_spread") for c in _named(name, PEAKY_TOPS)),
         *_named("unsteady", np.arange(BINS)[_UNSTEADY] * BIN_HZ),
         *(
             column
@@ -179,29 +177,24 @@ class Texture(Plugin, frozen=True):
             *(c for look in range(LOOKS) for c in _named(f"look{look}.band", EDGES[2:])),
             *_named("bin", np.arange(BINS) * BIN_HZ),
             *(Column(f"hum{hz:g}", hz) for hz in (np.arange(HUM_BINS) * HUM_BIN_HZ).tolist()),
-            *(c for look in range(LOOKS) for c in _named(f"look{look}.peakiness", PEAKY_TOPS)),
         ]
 
     def start(self, rate: int, ops: Arithmetic) -> Stage:
         frequencies = Spectrum().frequencies(rate)[:BINS]
         to_bands = ops.projection(triangles(frequencies, EDGES))
-        to_regions = ops.projection(averaging(PEAKY_REGIONS, PEAKY_REGIONS[-1])[: len(frequencies)])
-        gather_levels, gather_bins, gather_peakiness = (framer(LOOKS, LOOKS) for _ in range(3))
+        gather_levels, gather_bins = framer(LOOKS, LOOKS), framer(LOOKS, LOOKS)
         gather_low = framer(4 * LOOKS * LowBand.HOP, LOOKS * LowBand.HOP)
         low_transform = HUM_SPECTRUM.transform(LowBand.RATE, ops)
 
         def run(block: Array) -> Array:
             power, low = block[:, : len(frequencies)], block[:, -LowBand.HOP :]
-            bass = power[:, : PEAKY_REGIONS[-1]]
             fine = ops.decibels(gather_bins(power).sum(axis=1))
             hum = ops.decibels(ops.power(low_transform(gather_low(low.ravel()))[:, :HUM_BINS]))
-            peakiness = ops.decibels(to_regions(bass)) - to_regions(ops.decibels(bass))
             parts = [
                 gather_levels(ops.decibels(to_bands(power))).reshape(-1, LOOKS * BANDS),
                 fine,
                 np.zeros((len(fine), BINS - len(frequencies)), fine.dtype),
                 hum,
-                gather_peakiness(peakiness).reshape(-1, LOOKS * len(PEAKY_TOPS)),
             ]
             # The hum spectrum needs 400 ms, so a stream's first three frames are left out.
             return np.concatenate([part[len(part) - len(hum) :] for part in parts], axis=1)
@@ -216,7 +209,6 @@ class Texture(Plugin, frozen=True):
         bands = column_means(mean[_LEVELS].reshape(LOOKS, BANDS))
         centred = (frames[:, _LEVELS] - np.tile(bands, LOOKS)).reshape(-1, BANDS)
         cosines = (_COSINES @ centred.T).reshape(-1, GROUP, len(centred))
-        peakiness = moments(frames[:, _PEAKINESS].reshape(-1, len(PEAKY_TOPS)))
         _, unsteadiness = moments(frames[:, _FINE][:, _UNSTEADY])
         return np.concatenate(
             [
@@ -224,7 +216,7 @@ class Texture(Plugin, frozen=True):
                 mean[_FINE] @ _BASS,
                 mean[_HUM][_RUMBLE],
                 *steady_tones(mean[_FINE], mean[_HUM]),
-                _log(np.abs(np.concatenate([*peakiness, unsteadiness]))),
+                _log(unsteadiness),
                 modulation(cosines).ravel(),
                 *envelope(cosines[:, 0]),
             ]
