@@ -12,7 +12,7 @@ from edged.errors import UsageError
 
 ACTIONS = {
     "list": "list: the labels, their examples and the taught model (the default)",
-    "rename": "rename LABEL NEW, or rename --example N NEW",
+    "rename": "rename LABEL --to NEW, or rename --example N --to NEW",
     "forget": "forget LABEL, or forget --example N: deletes for good",
     "undo": "undo: go back to the model before the last swap",
     "adopt": "adopt: use the taught model though the config names another",
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "actions:\n  " + "\n  ".join(ACTIONS.values())
     parser.add_argument("action", nargs="?", choices=ACTIONS, default="list", metavar="ACTION")
     parser.add_argument("label", nargs="?", metavar="LABEL")
-    parser.add_argument("new", nargs="?", metavar="NEW")
+    parser.add_argument("--to", metavar="NEW", help="the new label, for rename")
     parser.add_argument("--example", type=int, metavar="N", help="one example, by its number")
     parser.add_argument("--json", action="store_true", help="print the list as JSON")
     add_config_flags(parser)
@@ -34,13 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     state_dir = find_state_dir(args)
-    keys = ["label" if args.example is None else "example", "to"]
-    keys = keys[: {"rename": 2, "forget": 1}.get(args.action, 0)]
-    values = [value for value in (args.example, args.label, args.new) if value is not None]
-    if len(values) != len(keys):
+    given = {k: v for k in ("label", "example", "to") if (v := getattr(args, k)) is not None}
+    selects, renames = args.action in ("rename", "forget"), args.action == "rename"
+    if len(given) != selects + renames or ("to" in given) != renames:
         raise UsageError(f"usage: edged examples {ACTIONS[args.action]}")
     if args.action != "list":
-        return follow(state_dir, args.action, dict(zip(keys, values, strict=True)))
+        return follow(state_dir, args.action, given)
     taught = control.request(state_dir, "examples")
     print(json.dumps(taught, ensure_ascii=False) if args.json else _listing(taught))
     return 0

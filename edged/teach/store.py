@@ -27,7 +27,7 @@ READY_SECONDS = 20
 """How much of a label it takes to train on it."""
 MAX_BYTES = 8 << 20
 MAX_EXAMPLES = 1000
-MAX_LABELS = 100
+MAX_LABELS = 50
 
 T = TypeVar("T")
 

@@ -1,6 +1,8 @@
 """A store of taught examples as training data."""
 
 import logging
+import math
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +13,9 @@ from edged.teach.store import FOLDER, INDEX, READY_SECONDS, Store
 from edged.train.examples import Clip
 
 log = logging.getLogger(__name__)
+
+MAX_WINDOWS = 1500
+"""Bounds the trainer's memory. Windows overlap fivefold, so thinning a long store loses little."""
 
 
 def _folder(path: Path) -> Path | None:
@@ -59,4 +64,13 @@ def load(path: Path, recipe: Recipe) -> tuple[list[Clip], Recipe]:
         Clip(example.label, f"example {example.id}", one.windows())
         for example, one in zip(examples, features, strict=True)
     ]
-    return clips, replace(recipe, plugins=plugins, window_seconds=first.window_seconds)
+    return _thinned(clips), replace(recipe, plugins=plugins, window_seconds=first.window_seconds)
+
+
+def _thinned(clips: list[Clip]) -> list[Clip]:
+    """Only labels with more than their share lose windows, and each clip keeps its last."""
+    counts = Counter(clip.label for clip in clips for _ in clip.windows)
+    if counts.total() <= MAX_WINDOWS:
+        return clips
+    strides = {label: math.ceil(n * len(counts) / MAX_WINDOWS) for label, n in counts.items()}
+    return [replace(clip, windows=clip.windows[:: -strides[clip.label]][::-1]) for clip in clips]

@@ -45,11 +45,14 @@ def test_by_command_line(daemon, capsys):
     assert '"shower", "washing up"' in examples("undo")[1].out
     play_until(running, "rain", lambda status: status["state"]["model"] == "starter")
 
+    assert examples("rename", "--example", "1", "--to", "washing up")[0] == 0
+    assert "Forgot example 2" in examples("forget", "--example", "2")[1].out
+
     client = start_teach(running, "never", "--seconds", "600")
     assert "Listening" in client.stdout.readline()
     client.send_signal(signal.SIGINT)
     assert "Cancelled" in client.communicate(timeout=60)[0]
-    assert teaching(running.status())["labels"] == ["shower", "washing up"]
+    assert teaching(running.status())["labels"] == ["washing up"]
 
 
 def test_by_mqtt_and_across_a_kill_during_training(daemon, broker, subscriber):

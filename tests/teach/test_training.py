@@ -89,3 +89,11 @@ def test_without_the_trainer_a_copy_of_the_store_trains_elsewhere(
     assert Model.load(out).info.labels == ("birds", "rain")
     with pytest.raises(EdgedError, match="hold no audio"):
         taught.load(copy, load_recipe("mfcc-gmm"))
+
+
+def test_a_long_store_is_thinned_only_where_it_is_plentiful(pupil, monkeypatch):
+    pupil.teach("rain", 80), pupil.teach("birds")
+    monkeypatch.setattr(taught, "MAX_WINDOWS", 30)
+    (rain, birds), _ = taught.load(pupil.state_dir, load_recipe())
+    assert [window.end for window in rain.windows] == list(range(2, 81, 6))
+    assert len(birds.windows) == 10
