@@ -1,10 +1,12 @@
 """A week of audio at full speed through the real daemon: python -m benchmarks.soak DATA
 
 DATA is looped at 16 kHz into `edged run`, with the starter model, the page and a Mosquitto.
-Memory is the resident size of the daemon and its capture child, from the end of the first hour.
+Memory is that of the daemon and its capture child from the end of the first hour, less the pages of
+libraries, which the kernel drops and reads again as it likes.
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -36,7 +38,8 @@ def footprint(pid: int) -> tuple[float, int, int]:
     """Megabytes, threads and descriptors of a process and its children."""
     tasks = list(Path(f"/proc/{pid}/task").iterdir())
     status = Path(f"/proc/{pid}/status").read_text()
-    megabytes = int(status.split("VmRSS:")[1].split()[0]) * 1024 / 1e6
+    kilobytes = re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", status)
+    megabytes = sum(map(int, kilobytes)) * 1024 / 1e6
     own = megabytes, len(tasks), len(list(Path(f"/proc/{pid}/fd").iterdir()))
     children = [int(child) for task in tasks for child in (task / "children").read_text().split()]
     return tuple(map(sum, zip(own, *map(footprint, children), strict=True)))
