@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from edged.dsp.arithmetic import Array
 from edged.errors import UsageError
@@ -77,7 +78,8 @@ class Gmm(Classifier, frozen=True):
         basis = [eigenbasis(samples, self.basis)] if self.basis else []
         z = [basis[0].transform(frames) for frames in samples] if basis else samples
         scaler = StandardScaler().fit(np.concatenate(z, dtype=np.float64))
-        mixtures = [self._mixture(scaler.transform(part), seed) for part in z]
+        with threadpool_limits(1):  # the threads of k-means only spin when the cores are busy
+            mixtures = [self._mixture(scaler.transform(part), seed) for part in z]
         return make_pipeline(*basis, scaler), mixtures
 
     def _mixture(self, z: Array, seed: int) -> GaussianMixture:
