@@ -1,11 +1,14 @@
 """A recording's scenes over time, as the daemon would have announced them."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from edged.decision import Tracker, Verdict
+from edged.decision import Tracker, Verdict, judge
 from edged.model import Model
-from edged.pipeline import Window
+from edged.pipeline import STEP_SECONDS, Window
+
+_LOOK_BACK_WINDOWS = 15
 
 
 @dataclass(slots=True)
@@ -24,11 +27,13 @@ class Timeline:
     def __init__(self, model: Model, min_confidence: float | None = None) -> None:
         self.segments: list[Segment] = []
         self._tracker = Tracker(model, min_confidence)
-        self._count = 0
+        self._model, self._count = model, 0
+        self._recent: deque[Window] = deque(maxlen=_LOOK_BACK_WINDOWS)
 
     def follow(self, windows: Iterable[Window]) -> Iterator[Window]:
         window = None
         for window in windows:
+            self._recent.append(window)
             if verdict := self._tracker.update(window):
                 self._add(verdict, window)
             yield window
@@ -39,10 +44,20 @@ class Timeline:
         last = self.segments[-1] if self.segments else None
         if last is None or last.scene != verdict.scene:
             start = 0.0
-            if last:  # a change is noticed late: it is dated to the middle of that window
-                start = last.end = max(window.end - window.seconds / 2, (last.start + last.end) / 2)
+            if last:
+                start = last.end = max(self._onset(verdict), last.start + STEP_SECONDS / 2)
             last, self._count = Segment(start, window.end, verdict.scene, 0.0), 0
             self.segments.append(last)
         self._count += 1
         last.end = window.end
         last.confidence += (verdict.confidence - last.confidence) / self._count
+
+    def _onset(self, verdict: Verdict) -> float:
+        """A change is announced late. It lies mid-way in the first window that pointed to it."""
+        first = self._recent[-1]
+        for window in reversed(self._recent):
+            own = judge(self._model, window)
+            if verdict.scene not in (own.scene, own.best):
+                break
+            first = window
+        return first.end - first.seconds / 2

@@ -40,9 +40,11 @@ def extractor_for(recipe: Recipe) -> Extractor:
     return Extractor(recipe.plugins, recipe.window_seconds, per_frame)
 
 
-def load_training(data: str | Path, recipe: Recipe, *, cache: bool = True) -> tuple[Corpus, Recipe]:
+def load_training(
+    data: str | Path | Sequence[Entry], recipe: Recipe, *, cache: bool = True
+) -> tuple[Corpus, Recipe]:
     """DATA for `recipe`. Taught examples hold no audio, so they narrow it to their own plugins."""
-    if not taught.is_store(Path(data)):
+    if not (isinstance(data, str | Path) and taught.is_store(Path(data))):
         return load_corpus(data, extractor_for(recipe), cache=cache, meanwhile=_SLOW), recipe
     clips, recipe = taught.load(Path(data), recipe)
     examples = [

@@ -5,8 +5,11 @@ import sys
 
 import pytest
 
+from edged import registry
 from edged.demo.scenes import SCENES, generate, write_wav
 from edged.model import Model
+from edged.recipes import load_recipe
+from edged.teach.store import Features, Store
 from edged.train.cli import main
 
 HOSTILE = "<img src=x> 駅/café"
@@ -70,6 +73,17 @@ def test_labels_are_never_learned_from_the_test_fold(train, scene_folder, tmp_pa
     assert "100% of plain is taken for &lt;img src=x&gt; 駅/café" in page
     assert all(text in page for text in ("mfcc", "birds/0.wav", "Calibration"))
     assert not re.search("<img|<script|<link|https?:", page)
+
+
+def test_taught_examples_are_data(train, scene_clips, tmp_path):
+    store, recipe = Store(tmp_path / "taught"), load_recipe()
+    records = {name: registry.record(recipe.plugins[name]) for name in ("mspc", "mfcc")}
+    for clip in scene_clips:
+        store.add(clip.label, Features.of(clip.windows, records, 10))
+    assert train("fit", "taught", "--out", "a.onnx")[0] == 0
+    assert list(Model.load("a.onnx").plugins) == ["mspc", "mfcc"]
+    result = json.loads(train("evaluate", "taught", "--json", "--report", "a.html")[1])
+    assert (result["accuracy"], result["clips"]) == (1, len(scene_clips))
 
 
 def test_compare(train, scene_folder, tmp_path):

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from pathlib import Path
 from typing import Any
 
 from edged.cli.options import add_features
@@ -31,14 +32,17 @@ def run(args: argparse.Namespace) -> int:
     from edged.recipes import bundled, load_recipe
     from edged.train.corpus import load_training
     from edged.train.cost import cpu_cost
+    from edged.train.dataset import read_data
     from edged.train.evaluation import cross_validate
     from edged.train.metrics import summarise
+    from edged.train.taught import is_store
 
     recipes = [load_recipe(name).with_features(args.features) for name in args.recipe or bundled()]
+    data = args.data if is_store(Path(args.data)) else read_data(args.data)
     rows: list[dict[str, Any]] = []
     notes: dict[str, None] = {}
     for recipe in recipes:
-        corpus, usable = load_training(args.data, recipe, cache=args.cache)
+        corpus, usable = load_training(data, recipe, cache=args.cache)
         if recipe is recipes[0]:
             corpus.log()
         try:
