@@ -73,6 +73,13 @@ class Model:
             raise EdgedError("it is damaged, or not an ONNX file. Copy it again.") from error
         self.info = _read_info(self._graph.metadata)
         self.plugins = {key: registry.restore(stored) for key, stored in self.info.plugins.items()}
+        for key, plugin in self.plugins.items():
+            columns = plugin.frame_columns() if self.info.per_frame else plugin.columns()
+            if len(columns) != self.info.widths.get(key):
+                raise EdgedError(
+                    f'the plugin "{key}" has other columns than it had in training, though its '
+                    "revision is the same. Train again with `edged-train fit`."
+                )
         checksum = self._graph.metadata.get(CHECKSUM_KEY, BLANK_CHECKSUM)
         blanked = content.replace(checksum.encode(), BLANK_CHECKSUM.encode())
         if hashlib.sha256(blanked).hexdigest() != checksum:

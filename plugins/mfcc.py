@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from edged.dsp.filterbank import MelScale, dct_matrix, mel_edges, triangles
 from edged.dsp.specs import WindowName
+from edged.dsp.statistics import column_means, moments
 from edged.plugin import (
     Arithmetic,
     Array,
@@ -19,7 +20,9 @@ from edged.plugin import (
     hookimpl,
 )
 
-Statistic: TypeAlias = Literal["mean", "deviation", "ledtas", "modulation", "spread"]
+Statistic: TypeAlias = Literal[
+    "mean", "deviation", "log_deviation", "ledtas", "modulation", "spread"
+]
 
 MODULATION_HZ = ((0, 2), (2, 5), (5, 10), (10, 20))
 
@@ -105,6 +108,7 @@ class Mfcc(Plugin, frozen=True):
         parts = {
             "mean": [f"{c}.mean" for c in names],
             "deviation": [f"{c}.deviation" for c in names],
+            "log_deviation": [f"{c}.log_deviation" for c in names],
             "ledtas": [f"{c}.ledta.{kind}" for kind in ("mean", "deviation") for c in names[1:]],
             "modulation": [f"{c}.modulation{a}-{b}" for a, b in MODULATION_HZ for c in names],
             "spread": ["spread"],
@@ -119,9 +123,11 @@ class Mfcc(Plugin, frozen=True):
             return super().summarise(np.diff(frames))
         if part == "modulation":
             return modulation(frames, self.hop_seconds)
+        if part == "log_deviation":
+            return np.asarray(np.log(moments(frames)[1] + 1e-3))
         if part == "spread":
             return np.asarray(frames.std())
-        return np.asarray(frames.mean(axis=0) if part == "mean" else frames.std(axis=0))
+        return column_means(frames) if part == "mean" else moments(frames)[1]
 
     def colouring(self, response: Response) -> Array:
         # Every frame moves alike, so only means follow. `spread` moves too, in no fixed way.

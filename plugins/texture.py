@@ -22,7 +22,7 @@ EDGES = np.concatenate([mel_edges(0, 7000, 36), np.geomspace(7000, 14500, 7)[1:]
 BANDS, GROUP = 42, 6
 GROUP_TOPS = EDGES[2:][GROUP - 1 :: GROUP]
 BIN_HZ, BINS = 25, 580
-REGIONS = np.array([9, 16, 28, 48, 96, 180, 272, 400, 570])
+REGIONS = np.array([9, 16, 28, 48, 96, 180, 272, 400, 570])  # 8 bins clear of 0, which is empty
 REGION_TOPS = (REGIONS[1:] + 8) * BIN_HZ
 HUM_BIN_HZ, HUM_BINS = 2.5, 208
 HUM_REGIONS = np.array([8, 16, 28, 52, 100, 200])
@@ -127,7 +127,7 @@ def steady_tones(fine: Array, hum: Array) -> list[Array]:
     lines = _above_neighbours(hum, 4) / 2
     return [
         _log(np.square(narrow) @ _BY_REGION),
-        _log(np.square(wide) @ _BY_REGION)[2:],  # lower down, a microphone's own curve would show
+        _log(np.square(wide) @ _BY_REGION),
         np.log(np.maximum.reduceat(narrow[: REGIONS[-1]], REGIONS[:-1]).clip(0.1)),
         _log(np.square(lines) @ _BY_HUM_REGION),
         np.log(np.maximum.reduceat(lines[: HUM_REGIONS[-1]], HUM_REGIONS[:-1]).clip(0.1)),
@@ -146,9 +146,7 @@ def _columns() -> list[Column]:
         *_named("band", EDGES[2:]),
         *_named("bass", _BASS_HZ),
         *(Column(f"rumble{hz:g}", hz) for hz in _RUMBLE_HZ.tolist()),
-        *_named("rough", REGION_TOPS),
-        *_named("lumpy", REGION_TOPS[2:]),
-        *_named("tone", REGION_TOPS),
+        *(c for name in ("rough", "lumpy", "tone") for c in _named(name, REGION_TOPS)),
         *(c for name in ("hum_rough", "hum_tone") for c in _named(name, hum_tops)),
         *_named("mains", MAINS_HZ),
         *_named("unsteady", np.arange(BINS)[_UNSTEADY] * BIN_HZ),

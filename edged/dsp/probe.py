@@ -20,6 +20,7 @@ _SPECTRUM = Spectrum(Frames(0.02))
 _BINS_PER_BAND = 5
 _BAND_HZ = 250
 _OCTAVES = 6
+_LOPSIDED = 30
 _CLIFF_BANDS = 4
 _CLIFF_DB = 16.0
 _STEEP_BANDS = 6  # under 2 kHz, an engine's spectrum falls as steeply as a filter's
@@ -77,11 +78,7 @@ class Probe:
         mid = ops.downmix(snippets.reshape(-1, width)).reshape(_SNIPPETS, -1)
         bands = self._power(self._transform(mid)) @ self._bands
         background = ops.decibels(np.sort(bands @ self._octaves, axis=0)[_SNIPPETS // 2 - 1])
-        channels = np.zeros((1, 1))
-        if width == 2:
-            # First differences weigh the treble, where real channels differ and rumble is absent.
-            slopes = (snippets[:, 1:] - snippets[:, :-1]).reshape(-1, 2).T.copy()
-            channels = np.vecdot(slopes[:, None], slopes) / slopes.shape[1]
+        channels = _channel_products(snippets) if width == 2 else np.zeros((1, 1))
         return Reading(count, _energy(pcm), bands.sum(axis=0) / _SNIPPETS, channels, background)
 
     def signal(self, readings: Sequence[Reading]) -> Signal:
@@ -125,6 +122,21 @@ def _energy(pcm: Array) -> float:
     return energy / pcm.shape[1] / (32768**2 if pcm.dtype == np.int16 else 1)
 
 
+def _channel_products(snippets: Array) -> Array:
+    """Mean products of first differences, which weigh the treble, where real channels differ.
+
+    For channels of very unlike level, the cross product is that of the best lag. It tells a source
+    on one side from a dead input's own noise.
+    """
+    slopes = (snippets[:, 1:] - snippets[:, :-1]).reshape(-1, 2).T.copy()
+    products: Array = np.vecdot(slopes[:, None], slopes)
+    weak, strong = sorted(products.diagonal())
+    if weak * _LOPSIDED < strong:
+        left, right = np.fft.rfft(slopes)
+        products[0, 1] = np.abs(np.fft.irfft(left * right.conj())).max()
+    return products / len(slopes.T)
+
+
 def _layout(channels: Array) -> Layout:
     if len(channels) == 1:
         return "mono"
@@ -133,4 +145,4 @@ def _layout(channels: Array) -> Layout:
         return "duplicated"
     weak, strong = sorted([left, right])
     unrelated = cross**2 <= left * right / 100
-    return "dead channel" if weak < strong / (30 if unrelated else 1000) else "stereo"
+    return "dead channel" if weak < strong / (_LOPSIDED if unrelated else 1000) else "stereo"

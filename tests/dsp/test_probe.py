@@ -54,6 +54,7 @@ def test_peaks_and_steep_bass_are_not_cliffs():
         (RIGHT, "stereo"),
         (np.roll(LEFT, 10), "stereo"),
         (LEFT / 4, "stereo"),
+        (np.roll(LEFT, 3) / 10, "stereo"),
         (LEFT, "duplicated"),
         (LEFT + HISS / 65536, "duplicated"),
         (0 * LEFT, "dead channel"),
