@@ -100,8 +100,8 @@ class Probe:
         rounded = (highest_above < self._floor_db + 6.5) & (lowest_below[-1] > self._floor_db - 3)
         cliffs = drops > np.where(rounded[_CLIFF_BANDS:], _CLIFF_DB / 2, _CLIFF_DB)
         cliffs[:_STEEP_BANDS] = False
-        edge = cliffs.argmax() + 1 + _CLIFF_BANDS if cliffs.any() else len(levels)
-        faded_hz = max((len(levels) - np.count_nonzero(rounded)) * _BAND_HZ, _QUIET_HZ)
+        edge = int(cliffs.argmax()) + 1 + _CLIFF_BANDS if cliffs.any() else len(levels)
+        faded_hz = max((len(levels) - int(rounded.sum())) * _BAND_HZ, _QUIET_HZ)
         return float(min(edge * _BAND_HZ, faded_hz))
 
 
@@ -119,7 +119,7 @@ def _energy(pcm: Array) -> float:
     energy = float(flat @ flat)
     if float(offsets @ offsets) * len(pcm) > energy / 50:  # a DC offset that would show
         energy = sum(float((channel - channel[0]).var()) for channel in samples.T) * len(pcm)
-    return energy / pcm.shape[1] / (32768**2 if pcm.dtype == np.int16 else 1)
+    return float(energy / pcm.shape[1] / (32768**2 if pcm.dtype == np.int16 else 1))
 
 
 def _channel_products(snippets: Array) -> Array:

@@ -20,7 +20,6 @@ from edged.modelinfo import (
     FORMAT,
     FORMAT_KEY,
     INFO_KEY,
-    Accuracy,
     Head,
     ModelInfo,
     SelfTest,
@@ -57,11 +56,12 @@ def fit(
     *,
     seed: int = 0,
     classifier: Classifier | None = None,
-    accuracy: Accuracy | None = None,
+    grouped: bool = True,
 ) -> bytes:
     """Train `classifier`, or else the recipe's, and check the export against scikit-learn.
 
-    The model records `accuracy`, or else the classifier's own estimate from its inner splits.
+    The model records the classifier's accuracy on its inner splits. That is optimistic unless the
+    clips are truly `grouped` by recording.
     """
     classifier = classifier or classifiers.create(recipe.classifier)
     task = _task(clips, recipe, seed)
@@ -75,6 +75,10 @@ def fit(
     signals: dict[str, list[Signal]] = {label: [] for label in task.labels}
     for clip in task.clips:
         signals[clip.label] += [w.signal for w in whole_windows(clip.windows, task.window_seconds)]
+    accuracy = fitted.accuracy
+    if accuracy and not (grouped or accuracy.optimistic):
+        method = f"{accuracy.method}, taking each file for one since DATA gives no groups"
+        accuracy = msgspec.structs.replace(accuracy, method=method, optimistic=True)
     levels = [window.signal.level_dbfs for window in windows]
     info = ModelInfo(
         recipe=recipe.name,
@@ -98,7 +102,7 @@ def fit(
             for label, own in signals.items()
             if np.quantile([s.relief for s in own], 0.1) < 1.3 * PLAIN_RELIEF
         ),
-        accuracy=accuracy or fitted.accuracy,
+        accuracy=accuracy,
         trained_on=tuple(sorted({clip.digest for clip in task.clips if clip.digest})),
     )
     info = msgspec.structs.replace(info, self_test=_check(fitted, info, windows))

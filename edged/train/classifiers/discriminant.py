@@ -176,5 +176,6 @@ def _accuracy(held_out: _HeldOut, labels: tuple[str, ...], lone: bool) -> Accura
         key=lambda confusion: -confusion[2],
     )
     split = "time, since a label has only one recording" if lone else "recording"
-    value = float(counts.trace() / counts.sum())
-    return Accuracy(value, f"of windows, on inner splits by {split}", lone, tuple(confusions[:10]))
+    value = float(shares.diagonal()[counts.any(axis=1)].mean())
+    method = f"the mean of the labels, on inner splits by {split}"
+    return Accuracy(value, method, lone, tuple(confusions[:10]))

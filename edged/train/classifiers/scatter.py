@@ -109,4 +109,4 @@ class Scatter:
 def _spread(weights: Array, count: int) -> Array:
     """`count` rows, evenly spaced by weight. Rows of no weight are never chosen."""
     total = np.cumsum(weights)
-    return np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])
+    return np.asarray(np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1]))

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from edged.train.fit import fit
 
     clips = corpus.clips
-    content = fit(clips, recipe, seed=args.seed)
+    content = fit(clips, recipe, seed=args.seed, grouped=all(clip.entry.group for clip in clips))
     info = Model(content, args.out.stem).info
     write_atomically(args.out, content)
 
@@ -50,9 +50,7 @@ def run(args: argparse.Namespace) -> int:
     for name in recipe.plugins.keys() - info.plugins.keys():
         print(f"Left out {name}: it needs true stereo audio for every label.")
     if info.accuracy:
-        doubt = " That is optimistic." if info.accuracy.optimistic else ""
-        if not doubt and not all(clip.entry.group for clip in clips):
-            doubt = " That is optimistic if files share a recording: DATA gives no groups."
-        print(f"Accuracy: about {info.accuracy.value:.0%}, {info.accuracy.method}.{doubt}")
+        doubt = " That may be optimistic." if info.accuracy.optimistic else ""
+        print(f"Accuracy: about {info.accuracy.value:.0%} ({info.accuracy.method}).{doubt}")
     print(f"Try it: edged classify FILE --model {shlex.quote(printable(args.out))}")
     return 0
