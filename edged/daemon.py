@@ -93,7 +93,7 @@ class Daemon:
         if self._loss:
             waits.append(self._reporter.published_at + STATE_SECONDS - self._clock.now())
         try:
-            return self._source.read(min(waits))
+            return self._source.read(max(min(waits), 0.05))
         except EdgedError:  # a file that breaks off: what came before still counts
             self._deliver()
             raise

@@ -74,7 +74,8 @@ class TimedPlugin(Plugin, frozen=True):
 
     def _timed(self, work: Callable[..., Any], *arguments: object) -> Any:
         began = time.monotonic()
-        signal.setitimer(signal.ITIMER_REAL, HANG_SECONDS)
+        # It repeats, because a signal that another thread takes does not wake this one.
+        signal.setitimer(signal.ITIMER_REAL, HANG_SECONDS, STEP_SECONDS)
         try:
             return work(*arguments)
         except _Hung:
