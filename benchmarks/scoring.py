@@ -1,7 +1,8 @@
 """CPU time from PCM to decision with the default recipe, beside YAMNet.
 
 The model is trained on DATA's clips, given a second channel so that `binaural` runs too. The timed
-audio is a minute of those clips, as int16 in the 2 s blocks that capture delivers.
+audio is a minute of those clips, as int16 in the 2 s blocks that capture delivers. Neither
+side's set-up is timed.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from benchmarks.yamnet import Yamnet
 from edged.decision import Tracker
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.model import Model
+from edged.pipeline import Pipeline
 from edged.train.dataset import read_data
 from edged.train.examples import Clip
 
@@ -27,11 +28,10 @@ SECONDS = 60
 
 def widen(pcm: Array) -> Array:
     """True stereo from one channel: the second has part of it later."""
-    return np.hstack([pcm[:, :1], 0.6 * pcm[:, :1] + 0.4 * np.roll(pcm[:, :1], 3000)])
+    return np.hstack([pcm[:, :1], 0.4 * pcm[:, :1] + 0.6 * np.roll(pcm[:, :1], 3000)])
 
 
-def decide(model: Model, pcm: Array, rate: int, features: list[str] | None, mode: Numerics) -> None:
-    pipeline, tracker = model.pipeline(rate, pcm.shape[1], features, mode), Tracker(model)
+def decide(pipeline: Pipeline, tracker: Tracker, pcm: Array) -> None:
     for window in pipeline.run(np.split(pcm, SECONDS // 2)):
         tracker.update(window)
 
@@ -48,6 +48,7 @@ def main() -> None:
         if len(clips) % 20 == 1:
             audio.append(widen(pcm))
     model, yamnet = train(clips), Yamnet(args.yamnet)
+    assert "binaural" in model.plugins
     print("| Input | edged, ms per second | YAMNet | Ratio |\n|---|---|---|---|")
     setups: list[tuple[int, int, list[str] | None, Numerics]] = [
         *((rate, width, None, "float32") for rate in (44100, 48000, 16000) for width in (1, 2)),
@@ -57,8 +58,9 @@ def main() -> None:
     for rate, width, features, numerics in setups:
         resampled = soxr.resample(np.concatenate(audio), source_rate, rate)
         pcm = to_int16(resampled[: SECONDS * rate, :width])
+        pipeline = model.pipeline(rate, width, features, numerics)
         jobs = {
-            "edged": partial(decide, model, pcm, rate, features, numerics),
+            "edged": partial(decide, pipeline, Tracker(model), pcm),
             "YAMNet": partial(yamnet.run, pcm, rate),
         }
         ours, peer = (1000 * seconds / SECONDS for seconds in cpu_seconds(jobs).values())

@@ -1,5 +1,6 @@
 """From PCM to windows of features. No I/O and no clock: training and the daemon share it."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -124,7 +125,7 @@ class Pipeline:
         self._done_samples += len(pcm)
         end = self._done_samples / self._rate
         self._readings.append(self._probe.read(pcm))
-        if not np.isfinite(self._readings[-1].energy):
+        if not math.isfinite(self._readings[-1].energy):
             pcm = np.zeros_like(pcm)  # keeps NaN out of all state; the window's level tells of it
         signal = self._probe.signal(self._readings)
         seconds = min(end, self._steps * STEP_SECONDS)

@@ -24,7 +24,7 @@ class Binaural(Plugin, frozen=True):
     fixed_point: ClassVar[bool] = True
 
     edges_hz: Annotated[tuple[float, ...], Meta(min_length=2)] = (100.0, 500.0, 1500.0, 4000.0)
-    every: Annotated[int, Meta(ge=1, le=25)] = 10
+    every: Annotated[int, Meta(ge=1, le=25)] = 20
 
     def __post_init__(self) -> None:
         if any(high - low < 50 for low, high in pairwise(self.edges_hz)):
@@ -61,7 +61,9 @@ class Binaural(Plugin, frozen=True):
             roots, levels = ops.sqrt(powers), ops.decibels(powers)
             cross = ops.ratio(cross, (roots[:, 0] * roots[:, 1])[:, band_of, None])
             gamma = correlate(cross.reshape(count, 2 * bins)).reshape(count, bands, len(lags))
-            return np.hstack([lags[gamma.argmax(2)], levels[:, 1] - levels[:, 0], gamma.max(2)])
+            return np.concatenate(
+                [lags[gamma.argmax(2)], levels[:, 1] - levels[:, 0], gamma.max(2)], 1
+            )
 
         return run
 

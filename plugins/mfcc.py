@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from edged.dsp.filterbank import MelScale, dct_matrix, mel_edges, triangles
 from edged.dsp.specs import WindowName
-from edged.dsp.statistics import column_means, moments
+from edged.dsp.statistics import moments
 from edged.plugin import (
     Arithmetic,
     Array,
@@ -116,18 +116,19 @@ class Mfcc(Plugin, frozen=True):
         return [Column(name, self.high_hz) for part in self.summary for name in parts[part]]
 
     def summarise(self, frames: Array) -> Array:
-        return np.hstack([self._statistic(part, frames) for part in self.summary])
+        both = moments(frames)
+        return np.concatenate([self._statistic(part, frames, *both) for part in self.summary])
 
-    def _statistic(self, part: Statistic, frames: Array) -> Array:
+    def _statistic(self, part: Statistic, frames: Array, mean: Array, deviation: Array) -> Array:
         if part == "ledtas":
             return super().summarise(np.diff(frames))
         if part == "modulation":
             return modulation(frames, self.hop_seconds)
         if part == "log_deviation":
-            return np.asarray(np.log(moments(frames)[1] + 1e-3))
+            return np.asarray(np.log(deviation + 1e-3))
         if part == "spread":
-            return np.asarray(frames.std())
-        return column_means(frames) if part == "mean" else moments(frames)[1]
+            return np.array([frames.std()])
+        return mean if part == "mean" else deviation
 
     def colouring(self, response: Response) -> Array:
         # Every frame moves alike, so only means follow. `spread` moves too, in no fixed way.

@@ -113,7 +113,7 @@ class Mspc(Plugin, frozen=True):
         reference = ops.constant(self.input().textbook_db(rate))
 
         def run(power: Array) -> Array:
-            bands = pool(project(power)).sum(axis=1)
+            bands = np.einsum("fpb->fb", pool(project(power)))
             levels = ops.decibels(track(smooth(bands) if self.alpha else bands))  # eq. 5
             if not self.normalise:
                 return levels

@@ -35,45 +35,40 @@ MODULATIONS = {
     "tilt": ([1], [0.1, 0.8, 3, 10, 26]),
     "shimmer": ([2, 3, 4, 5], [0.1, 0.5, 2, 6, 26]),
 }
-ENVELOPE = ("dip", "step", "rising", "skew", "kurtosis", "slow_kurtosis")
+ENVELOPE_SPREADS = ("dip", "step", "kurtosis", "slow_kurtosis")
+ENVELOPE_SHAPES = ("rising", "skew")
 
 _LEVELS = slice(0, LOOKS * BANDS)
 _FINE = slice(_LEVELS.stop, _LEVELS.stop + BINS)
 _HUM = slice(_FINE.stop, _FINE.stop + HUM_BINS)
 _UNSTEADY = slice(1, 13)
-
-
-def averaging(edges: Array, size: int) -> Array:
-    """A matrix shaped (size, ranges) that averages over each range between `edges`."""
-    index = np.arange(size)[:, None]
-    member = (index >= edges[:-1]) & (index < edges[1:])
-    matrix: Array = (member / member.sum(axis=0)).astype(np.float32)
-    return matrix
-
-
-_BY_REGION, _BY_HUM_REGION = averaging(REGIONS, BINS), averaging(HUM_REGIONS, HUM_BINS)
 _BASS_EDGES = np.concatenate([np.arange(1, 21), np.arange(21, 62, 2)])
-_BASS = averaging(_BASS_EDGES, BINS)
-_BASS_HZ = np.arange(BINS) * BIN_HZ @ _BASS
-_RUMBLE = slice(2, 12)
-_RUMBLE_HZ = np.arange(HUM_BINS)[_RUMBLE] * HUM_BIN_HZ
-_COSINES = np.kron(np.eye(BANDS // GROUP), dct_matrix(GROUP, GROUP).T / GROUP**0.5).astype(
-    np.float32
+_BASS_HZ = (_BASS_EDGES[:-1] + _BASS_EDGES[1:] - 1) / 2 * BIN_HZ
+_RUMBLE = np.arange(2, 12)
+_RUMBLE_HZ = _RUMBLE * HUM_BIN_HZ
+# The two bins of a frame that each bass or rumble column averages. Most take one bin twice.
+_LOW_PAIRS = np.hstack(
+    [_FINE.start + np.array([_BASS_EDGES[:-1], _BASS_EDGES[1:] - 1]), [_HUM.start + _RUMBLE] * 2]
 )
+_COSINES = np.kron(np.eye(BANDS // GROUP), dct_matrix(GROUP, GROUP).T / GROUP**0.5)
+_COSINES = _COSINES.astype(np.float32)
+
+# Ripple is a bin's height over two neighbours. Its three kinds lie end to end, region by region.
+RIPPLES = {
+    "narrow": (_FINE.start + REGIONS, 3, REGION_TOPS),
+    "wide": (_FINE.start + REGIONS, 8, REGION_TOPS),
+    "hum": (_HUM.start + HUM_REGIONS, 4, HUM_REGIONS[1:] * HUM_BIN_HZ),
+}
+_RIPPLE_SIZES = np.concatenate([np.diff(edges) for edges, _, _ in RIPPLES.values()])
+_RIPPLE_STARTS = np.cumsum(_RIPPLE_SIZES) - _RIPPLE_SIZES
+_PEAKED = np.repeat([name != "wide" for name in RIPPLES], [len(r[2]) for r in RIPPLES.values()])
+_MAINS = (MAINS_HZ / HUM_BIN_HZ).astype(int) - HUM_REGIONS[-1]  # counted from the end
 
 
 def _log(x: Array) -> Array:
     """Spreads are skewed; their logarithms are near enough to Gaussian for a linear model."""
-    result: Array = np.log(x + np.float32(1e-3))
+    result: Array = np.log(x + 1e-3)
     return result
-
-
-def _above_neighbours(levels: Array, distance: int) -> Array:
-    """Twice the height of each bin over the mean of the two bins `distance` away."""
-    flat, height = levels.reshape(-1), np.zeros(levels.size, levels.dtype)
-    middle = flat[distance:-distance]
-    height[distance:-distance] = (middle - flat[: -2 * distance]) + (middle - flat[2 * distance :])
-    return height.reshape(levels.shape)
 
 
 @cache
@@ -90,49 +85,49 @@ def _modulation_pooling(size: int) -> tuple[Array, Array]:
 
 
 def modulation(cosines: Array) -> Array:
-    """Log energy shaped (rate bands, groups), from centred (groups, cosines, looks)."""
-    groups, _, looks = cosines.shape
-    padded = np.zeros((groups * GROUP, -(-looks // 500) * 500), np.float32)
-    padded[:, :looks] = cosines.reshape(-1, looks)
-    by_rate, by_cosine = _modulation_pooling(padded.shape[1])
-    energy = np.square(np.fft.rfft(padded, norm="ortho").view(np.float32)) @ by_rate
-    pooled = np.einsum("gcr,cr->rg", energy.reshape(groups, GROUP, -1), by_cosine)
-    return _log(pooled * (padded.shape[1] / looks))
+    """Energy shaped (rate bands, groups), from centred (groups * cosines, looks)."""
+    rows, looks = cosines.shape
+    size = -(-looks // 500) * 500
+    if looks < size:
+        cosines = np.hstack([cosines, np.zeros((rows, size - looks), np.float32)])
+    by_rate, by_cosine = _modulation_pooling(size)
+    parts = np.fft.rfft(cosines, norm="ortho").view(np.float32)
+    parts *= parts
+    energy = (parts @ by_rate).reshape(-1, GROUP, by_rate.shape[1])
+    return np.asarray(np.einsum("gcr,cr->rg", energy, by_cosine) * (size / looks))
 
 
-def envelope(levels: Array) -> list[Array]:
-    """The `ENVELOPE` statistics, then how steps agree across groups, from (groups, looks) in dB."""
+def envelope(levels: Array) -> tuple[list[Array], list[Array]]:
+    """From (groups, looks) in dB: `ENVELOPE_SPREADS`; then `ENVELOPE_SHAPES` and the agreements."""
     ranked, count = np.sort(levels), levels.shape[1]
     steps, strides = levels[:, 1:] - levels[:, :-1], levels[:, LOOKS:] - levels[:, :-LOOKS]
-    products = steps @ steps.T / count + np.float32(1e-4) * np.eye(len(levels), dtype=np.float32)
-    spread = np.sqrt(products.diagonal())
+    spread = np.sqrt(np.vecdot(steps, steps) / count + 1e-4)
     unit = steps / spread[:, None]
-    squares, slow_squares = unit * unit, strides * strides + np.float32(1e-4)
-    agreement = np.arctanh(0.97 * products / np.outer(spread, spread))
-    return [
-        _log(ranked[:, count // 2] - ranked[:, count // 20]),
-        _log(column_means(np.abs(steps).T)),
-        column_means(np.tanh(3 * unit).T),
-        np.arcsinh(2 * np.vecdot(squares, unit) / count),
-        np.log(np.maximum(np.vecdot(squares, squares) / count - 0.9, 0.1)),
-        np.log(np.vecdot(slow_squares, slow_squares) * count / slow_squares.sum(axis=1) ** 2 - 0.9),
-        agreement.diagonal(1),
-        agreement.diagonal(2),
+    squares, slow_squares = unit * unit, strides * strides + 1e-4
+    agreement = np.arctanh(unit @ unit.T * (0.97 / count))
+    spreads = [
+        ranked[:, count // 2] - ranked[:, count // 20],
+        column_means(np.abs(steps).T),
+        np.maximum(np.vecdot(squares, squares) / count - 0.9, 0.1),
+        column_means(np.square(slow_squares).T) / column_means(slow_squares.T) ** 2 - 0.9,
     ]
+    rising = column_means(np.tanh(3 * unit).T)
+    skew = np.arcsinh(np.vecdot(squares, unit) * (2 / count))
+    return spreads, [rising, skew, agreement.diagonal(1), agreement.diagonal(2)]
 
 
-def steady_tones(fine: Array, hum: Array) -> list[Array]:
-    """Peaks and roughness of the mean spectra, which machines, mains and rooms leave there."""
-    narrow, wide = _above_neighbours(fine, 3) / 2, _above_neighbours(fine, 8) / 2
-    lines = _above_neighbours(hum, 4) / 2
-    return [
-        _log(np.square(narrow) @ _BY_REGION),
-        _log(np.square(wide) @ _BY_REGION),
-        np.log(np.maximum.reduceat(narrow[: REGIONS[-1]], REGIONS[:-1]).clip(0.1)),
-        _log(np.square(lines) @ _BY_HUM_REGION),
-        np.log(np.maximum.reduceat(lines[: HUM_REGIONS[-1]], HUM_REGIONS[:-1]).clip(0.1)),
-        np.arcsinh(lines[(MAINS_HZ / HUM_BIN_HZ).astype(int)]),
-    ]
+def steady_tones(mean: Array) -> tuple[list[Array], Array]:
+    """What machines and rooms leave in a mean frame: roughness and peaks, then the mains lines."""
+    bins, below, above = (
+        np.concatenate(
+            [mean[e[0] + side * gap : e[-1] + side * gap] for e, gap, _ in RIPPLES.values()]
+        )
+        for side in (0, -1, 1)
+    )
+    ripple = bins - (below + above) * 0.5
+    roughness = np.add.reduceat(ripple * ripple, _RIPPLE_STARTS) / _RIPPLE_SIZES
+    peaks = np.maximum(np.maximum.reduceat(ripple, _RIPPLE_STARTS)[_PEAKED], 0.1)
+    return [roughness, peaks], np.arcsinh(ripple[_MAINS])
 
 
 def _named(name: str, tops: Array) -> list[Column]:
@@ -141,14 +136,13 @@ def _named(name: str, tops: Array) -> list[Column]:
 
 @cache
 def _columns() -> list[Column]:
-    hum_tops = HUM_REGIONS[1:] * HUM_BIN_HZ
+    ripples = [(name, tops) for name, (_, _, tops) in RIPPLES.items()]
     return [
         *_named("band", EDGES[2:]),
         *_named("bass", _BASS_HZ),
         *(Column(f"rumble{hz:g}", hz) for hz in _RUMBLE_HZ.tolist()),
-        *(c for name in ("rough", "lumpy", "tone") for c in _named(name, REGION_TOPS)),
-        *(c for name in ("hum_rough", "hum_tone") for c in _named(name, hum_tops)),
-        *_named("mains", MAINS_HZ),
+        *(c for name, tops in ripples for c in _named(f"{name}_rough", tops)),
+        *(c for name, tops in ripples if name != "wide" for c in _named(f"{name}_tone", tops)),
         *_named("unsteady", np.arange(BINS)[_UNSTEADY] * BIN_HZ),
         *(
             column
@@ -156,9 +150,10 @@ def _columns() -> list[Column]:
             for rate in edges[:-1]
             for column in _named(f"{name}{rate}hz.", GROUP_TOPS)
         ),
-        *(c for name in ENVELOPE for c in _named(name, GROUP_TOPS)),
+        *(c for name in ENVELOPE_SPREADS + ENVELOPE_SHAPES for c in _named(name, GROUP_TOPS)),
         *_named("near_agreement", GROUP_TOPS[1:]),
         *_named("far_agreement", GROUP_TOPS[2:]),
+        *_named("mains", MAINS_HZ),
     ]
 
 
@@ -179,23 +174,21 @@ class Texture(Plugin, frozen=True):
 
     def start(self, rate: int, ops: Arithmetic) -> Stage:
         frequencies = Spectrum().frequencies(rate)[:BINS]
-        to_bands = ops.projection(triangles(frequencies, EDGES))
-        gather_levels, gather_bins = framer(LOOKS, LOOKS), framer(LOOKS, LOOKS)
+        bins, to_bands = len(frequencies), ops.projection(triangles(frequencies, EDGES))
+        gather = framer(LOOKS, LOOKS)
         gather_low = framer(4 * LOOKS * LowBand.HOP, LOOKS * LowBand.HOP)
         low_transform = HUM_SPECTRUM.transform(LowBand.RATE, ops)
 
         def run(block: Array) -> Array:
-            power, low = block[:, : len(frequencies)], block[:, -LowBand.HOP :]
-            fine = ops.decibels(gather_bins(power).sum(axis=1))
-            hum = ops.decibels(ops.power(low_transform(gather_low(low.ravel()))[:, :HUM_BINS]))
-            parts = [
-                gather_levels(ops.decibels(to_bands(power))).reshape(-1, LOOKS * BANDS),
-                fine,
-                np.zeros((len(fine), BINS - len(frequencies)), fine.dtype),
-                hum,
-            ]
+            hum = ops.power(low_transform(gather_low(block[:, -LowBand.HOP :].ravel())))
             # The hum spectrum needs 400 ms, so a stream's first three frames are left out.
-            return np.concatenate([part[len(part) - len(hum) :] for part in parts], axis=1)
+            looks = gather(block)
+            looks = looks[len(looks) - len(hum) :, :, :bins]
+            power = np.zeros((len(hum), _HUM.stop), block.dtype)
+            power[:, _LEVELS] = to_bands(looks.reshape(-1, bins)).reshape(-1, LOOKS * BANDS)
+            np.einsum("flb->fb", looks, out=power[:, _FINE][:, :bins])
+            power[:, _HUM] = hum[:, :HUM_BINS]
+            return ops.decibels(power)
 
         return run
 
@@ -205,20 +198,13 @@ class Texture(Plugin, frozen=True):
     def summarise(self, frames: Array) -> Array:
         mean = column_means(frames)
         bands = column_means(mean[_LEVELS].reshape(LOOKS, BANDS))
-        centred = (frames[:, _LEVELS] - np.tile(bands, LOOKS)).reshape(-1, BANDS)
-        cosines = (_COSINES @ centred.T).reshape(-1, GROUP, len(centred))
+        cosines = _COSINES @ frames[:, _LEVELS].reshape(-1, BANDS).T
+        cosines -= (_COSINES @ bands)[:, None]
+        tones, mains = steady_tones(mean)
         _, unsteadiness = moments(frames[:, _FINE][:, _UNSTEADY])
-        return np.concatenate(
-            [
-                bands,
-                mean[_FINE] @ _BASS,
-                mean[_HUM][_RUMBLE],
-                *steady_tones(mean[_FINE], mean[_HUM]),
-                _log(unsteadiness),
-                modulation(cosines).ravel(),
-                *envelope(cosines[:, 0]),
-            ]
-        )
+        spreads, shapes = envelope(cosines[::GROUP])
+        skewed = np.concatenate([*tones, unsteadiness, modulation(cosines).ravel(), *spreads])
+        return np.concatenate([bands, column_means(mean[_LOW_PAIRS]), _log(skewed), *shapes, mains])
 
     def colouring(self, response: Response) -> Array:
         levels = response(np.concatenate([EDGES[1:-1], _BASS_HZ, _RUMBLE_HZ]))

@@ -4,6 +4,7 @@ Plugins add, subtract, compare and index arrays directly. Whatever depends on th
 goes through an `Arithmetic`. `edged.dsp.fixed` is the integer back end and lists its Q formats.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeAlias
 
@@ -109,10 +110,12 @@ class Float32:
     def projection(self, matrix: Array) -> Stage:
         blocks = [
             (rows, columns, np.ascontiguousarray(matrix[rows, columns], np.float32))
-            for rows, columns in dense_blocks(matrix, 2000)
+            for rows, columns in dense_blocks(matrix, 3000)
         ]
 
         def run(x: Array) -> Array:
+            if len(blocks) == 1:
+                return np.asarray(x[:, blocks[0][0]] @ blocks[0][2])
             result = np.empty((len(x), matrix.shape[1]), np.float32)
             for rows, columns, block in blocks:
                 np.matmul(x[:, rows], block, out=result[:, columns])
@@ -121,12 +124,12 @@ class Float32:
         return run
 
     def scale(self, x: Array, factor: float) -> Array:
-        return x * np.float32(factor)
+        return x * float(factor)
 
     def decibels(self, power: Array) -> Array:
-        levels: Array = power + np.float32(POWER_FLOOR)
+        levels: Array = power + POWER_FLOOR
         np.log(levels, out=levels)  # NumPy vectorises log on more processors than log10
-        levels *= np.float32(10 / np.log(10))
+        levels *= 10 / math.log(10)
         return levels
 
     def sqrt(self, x: Array) -> Array:
@@ -134,7 +137,7 @@ class Float32:
         return root
 
     def ratio(self, top: Array, bottom: Array) -> Array:
-        quotient: Array = top / np.maximum(bottom, np.float32(1e-30))
+        quotient: Array = top / np.maximum(bottom, 1e-30)
         return quotient
 
     def constant(self, values: ArrayLike) -> Array:

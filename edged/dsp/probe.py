@@ -1,8 +1,9 @@
 """What the input is like, whatever the scene: its level, its bandwidth and its channels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -49,7 +50,8 @@ class Reading(NamedTuple):
     samples: int
     energy: float
     bands: Array
-    channels: Array
+    channels: tuple[float, ...]
+    """For two channels, the mean products left-left, right-right and left-right."""
     background: Array
     """Median levels in dB, in a few wide bands. A brief event leaves them as they were."""
 
@@ -58,38 +60,40 @@ class Probe:
     """Reads blocks of one stream. All but the level comes from a few snippets of each block."""
 
     def __init__(self, rate: int) -> None:
-        self._rate = rate
         self._ops = Float32()
         self._length = _SPECTRUM.size(rate)
         self._transform = _SPECTRUM.transform(rate, self._ops)
-        self._power = _SPECTRUM.start(rate, self._ops)
-        count = (self._length // 2 + 1) // _BINS_PER_BAND
-        band_of = np.arange(self._length // 2 + 1)[:, None] // _BINS_PER_BAND
-        self._bands = (band_of == np.arange(count)).astype(np.float32)
-        octave_of = np.ceil(np.log2(np.arange(count) + 1))[:, None]
+        bins = self._length // 2 + 1
+        self._parts = 2 * (bins - bins % _BINS_PER_BAND)  # real and imaginary
+        octave_of = np.ceil(np.log2(np.arange(bins // _BINS_PER_BAND) + 1))[:, None]
         self._octaves = (octave_of == np.arange(_OCTAVES)).astype(np.float32)
-        self._floor_db = 10 * np.log10(_ROUNDING_POWER * _BINS_PER_BAND / self._length)
+        self._floor_db = 10 * math.log10(_ROUNDING_POWER * _BINS_PER_BAND / self._length)
 
     def read(self, pcm: Array) -> Reading:
         """`pcm` is int16 or float32, shaped (samples, 1 or 2), and at least 0.2 s long."""
         ops, (count, width), spacing = self._ops, pcm.shape, len(pcm) // _SNIPPETS
         snippets = pcm[: spacing * _SNIPPETS].reshape(_SNIPPETS, spacing, width)[:, : self._length]
-        snippets = ops.samples(snippets)
-        mid = ops.downmix(snippets.reshape(-1, width)).reshape(_SNIPPETS, -1)
-        bands = self._power(self._transform(mid)) @ self._bands
-        background = ops.decibels(np.sort(bands @ self._octaves, axis=0)[_SNIPPETS // 2 - 1])
-        channels = _channel_products(snippets) if width == 2 else np.zeros((1, 1))
-        return Reading(count, _energy(pcm), bands.sum(axis=0) / _SNIPPETS, channels, background)
+        samples = ops.samples(snippets).reshape(-1, width)
+        spectrum = self._transform(ops.downmix(samples).reshape(_SNIPPETS, -1))
+        spectrum[:, :2] = 0  # any DC offset
+        parts = spectrum.reshape(_SNIPPETS, -1)[:, : self._parts]
+        parts = parts.reshape(_SNIPPETS, -1, 2 * _BINS_PER_BAND)
+        bands = np.einsum("sbp,sbp->sb", parts, parts)
+        octaves = bands @ self._octaves
+        octaves.sort(axis=0)
+        background = ops.decibels(octaves[_SNIPPETS // 2 - 1])
+        channels = _channel_products(samples.reshape(_SNIPPETS, -1)) if width == 2 else ()
+        return Reading(count, _energy(pcm), column_means(bands), channels, background)
 
     def signal(self, readings: Sequence[Reading]) -> Signal:
-        totals: list[Any] = [sum(part) for part in zip(*readings, strict=True)]
-        samples, energy, bands, channels, _ = totals
-        level = float(10 * np.log10(energy / samples + 10 ** (ZERO_DBFS / 10)))
+        samples, energies, bands, channels, _ = zip(*readings, strict=True)
+        level = 10 * math.log10(sum(energies) / sum(samples) + 10 ** (ZERO_DBFS / 10))
         count = len(readings)
-        levels = 10 * np.log10(bands / count + 1e-30)
+        levels = 10 * np.log10(column_means(np.array(bands)) + 1e-30)
         bandwidth_hz = self._bandwidth(levels)
         relief = _relief(levels[: int(min(bandwidth_hz - 1000, 14000)) // _BAND_HZ]) * count**0.5
-        return Signal(level, bandwidth_hz, _layout(channels / count), relief)
+        products = [sum(values) / count for values in zip(*channels, strict=True)]
+        return Signal(level, bandwidth_hz, _layout(*products) if products else "mono", relief)
 
     def _bandwidth(self, levels: Array) -> float:
         """Where the spectrum falls off a cliff for good, or fades into 16-bit rounding noise."""
@@ -97,19 +101,23 @@ class Probe:
         highest_above = np.maximum.accumulate(levels[:1:-1])[::-1]
         drops = lowest_below[:-_CLIFF_BANDS] - highest_above[_CLIFF_BANDS:]
         # Audio with more than 16 bits passes that floor by, and has lost nothing there.
-        rounded = (highest_above < self._floor_db + 6.5) & (lowest_below[-1] > self._floor_db - 3)
-        cliffs = drops > np.where(rounded[_CLIFF_BANDS:], _CLIFF_DB / 2, _CLIFF_DB)
-        cliffs[:_STEEP_BANDS] = False
-        edge = int(cliffs.argmax()) + 1 + _CLIFF_BANDS if cliffs.any() else len(levels)
-        faded_hz = max((len(levels) - int(rounded.sum())) * _BAND_HZ, _QUIET_HZ)
-        return float(min(edge * _BAND_HZ, faded_hz))
+        rounded = 0
+        if lowest_below[-1] > self._floor_db - 3:
+            rounded = int(np.count_nonzero(highest_above < self._floor_db + 6.5))
+            drops[max(len(drops) - rounded, 0) :] *= 2  # the floor hides how deep a cliff goes
+        cliffs = (drops[_STEEP_BANDS:] > _CLIFF_DB).nonzero()[0].tolist()
+        edge = cliffs[0] + _STEEP_BANDS + 1 + _CLIFF_BANDS if cliffs else len(levels)
+        return float(min(edge * _BAND_HZ, max((len(levels) - rounded) * _BAND_HZ, _QUIET_HZ)))
 
 
 def _relief(levels: Array) -> float:
     """The median distance from the nearest plain slope, over what chance gives in one block."""
-    flattened = np.sort(levels[2:] + _SLOPES[:, 2 : len(levels)])
+    flattened = levels[2:] + _SLOPES[:, 2 : len(levels)]
+    flattened.sort()
     middle = flattened.shape[1] // 2
-    return float(np.sort(abs(flattened - flattened[:, middle, None]))[:, middle].min() / 0.55)
+    distances = abs(flattened - flattened[:, middle, None])
+    distances.sort()
+    return float(min(distances[:, middle].tolist())) / 0.55
 
 
 def _energy(pcm: Array) -> float:
@@ -122,27 +130,24 @@ def _energy(pcm: Array) -> float:
     return float(energy / pcm.shape[1] / (32768**2 if pcm.dtype == np.int16 else 1))
 
 
-def _channel_products(snippets: Array) -> Array:
-    """Mean products of first differences, which weigh the treble, where real channels differ.
+def _channel_products(snippets: Array) -> tuple[float, ...]:
+    """Of first differences, which weigh the treble, where real channels differ.
 
-    For channels of very unlike level, the cross product is that of the best lag. It tells a source
-    on one side from a dead input's own noise.
+    `snippets` are rows of interleaved samples. For channels of very unlike level, the cross product
+    is that of the best lag. It tells a source on one side from a dead input's own noise.
     """
-    slopes = (snippets[:, 1:] - snippets[:, :-1]).reshape(-1, 2).T.copy()
-    products: Array = np.vecdot(slopes[:, None], slopes)
-    weak, strong = sorted(products.diagonal())
-    if weak * _LOPSIDED < strong:
-        left, right = np.fft.rfft(slopes)
-        products[0, 1] = np.abs(np.fft.irfft(left * right.conj())).max()
-    return products / len(slopes.T)
+    slopes = (snippets[:, 2:] - snippets[:, :-2]).reshape(-1, 2).T.copy()
+    (left, cross), (_, right) = np.vecdot(slopes[:, None], slopes).tolist()
+    if min(left, right) * _LOPSIDED < max(left, right):
+        spectra = np.fft.rfft(slopes)
+        cross = float(np.abs(np.fft.irfft(spectra[0] * spectra[1].conj())).max())
+    return tuple(product / slopes.shape[1] for product in (left, right, cross))
 
 
-def _layout(channels: Array) -> Layout:
-    if len(channels) == 1:
-        return "mono"
-    (left, cross), (_, right) = channels.tolist()
-    if left + right - 2 * cross <= max((left + right) / 200, 16 * _ROUNDING_POWER):
+def _layout(left: float, right: float, cross: float) -> Layout:
+    difference, total = left + right - 2 * cross, left + right
+    if difference <= max(total / 200, min(total / 10, 16 * _ROUNDING_POWER)):  # or only dither
         return "duplicated"
     weak, strong = sorted([left, right])
-    unrelated = cross**2 <= left * right / 100
+    unrelated = cross * cross <= left * right / 100
     return "dead channel" if weak < strong / (_LOPSIDED if unrelated else 1000) else "stereo"

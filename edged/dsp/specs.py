@@ -66,10 +66,12 @@ def framer(length: int, hop: int) -> Stage:
 
     def run(block: Array) -> Array:
         nonlocal rest, skip
-        block, skip = block[skip:], max(skip - len(block), 0)
+        if skip:
+            block, skip = block[skip:], max(skip - len(block), 0)
         block = np.ascontiguousarray(block) if rest is None else np.concatenate([rest, block])
         count = max((len(block) - length) // hop + 1, 0)
-        rest, skip = block[count * hop :].copy(), skip + max(count * hop - len(block), 0)
+        left = len(block) - count * hop
+        rest, skip = block[-left:].copy() if left > 0 else None, skip + max(-left, 0)
         shape, strides = (count, length, *block.shape[1:]), (hop * block.strides[0], *block.strides)
         return np.ndarray(shape, block.dtype, block, 0, strides)
 
@@ -203,16 +205,17 @@ class StereoSpectrum(Spec):
 
     def start(self, rate: int, ops: Arithmetic) -> Callable[[Array, Array], Array]:
         frames, bins = Spectrum().frames, len(self.frequencies(rate))
-        cut = framer(frames.length(rate), frames.hop(rate))
+        cut = framer(frames.length(rate), frames.hop(rate) * self.every)
         transform = Spectrum().transform(rate, ops)
         first = 0
 
         def run(mid: Array, pcm: Array) -> Array:
             nonlocal first
-            chosen = slice(first, None, self.every)
-            first = (first - len(mid)) % self.every
-            left = transform(ops.samples(cut(pcm)[chosen, :, 0]))[:, :bins]
-            return np.stack([left, 2 * mid[chosen, :bins] - left], axis=1)
+            chosen, first = mid[first :: self.every, :bins], (first - len(mid)) % self.every
+            left = transform(ops.samples(np.ascontiguousarray(cut(pcm)[..., 0])))[:, :bins]
+            both = np.empty((len(left), 2, bins, 2), left.dtype)
+            both[:, 0], both[:, 1] = left, 2 * chosen - left
+            return both
 
         return run
 
