@@ -56,7 +56,7 @@ def test_known_delay_and_level_are_recovered(plugin, numerics, rate, itd_ms, ild
 )
 @pytest.mark.parametrize("coherence", [0.6, 0.9])
 def test_known_coherence_is_recovered(plugin, numerics, coherence):
-    found = means(plugin, source(16000, 10, 0.2, coherence=coherence), 16000, numerics)
+    found = means(plugin, source(16000, 30, 0.2, coherence=coherence), 16000, numerics)
     np.testing.assert_allclose(found["coherence"], coherence, atol=0.06, rtol=0)
 
 
