@@ -138,9 +138,9 @@ class Tracker:
         self._last, current = verdict, self._current
         self._backgrounds.append(window.background)
         self._doubts += 1
-        if (current and current.scene == verdict.scene) or self._convinces(verdict):
+        if (current and current.scene == verdict.scene) or self._convinces(verdict, window):
             self._current, self._doubts = verdict, 0
-        elif current:
+        elif current and current.best:
             score = verdict.scores.get(current.scene)
             if score is not None and score >= _KEEP_SCORE and verdict.reason == CLOSE_CALL:
                 self._doubts = 0
@@ -153,19 +153,23 @@ class Tracker:
         """At the end of a stream too short to have settled on a scene, its last verdict."""
         return None if self._current else self._last
 
-    def _convinces(self, verdict: Verdict) -> bool:
+    def _convinces(self, verdict: Verdict, window: Window) -> bool:
         current = self._current
         if verdict.best is None:  # no label outlives the numbers behind it
             return True
+        agreed = verdict.scene != UNCERTAIN and self._streak >= 2
         if current is None or current.best is None:
-            named = verdict.scene != UNCERTAIN and self._streak >= 2
-            return named or self._doubts >= _FIRST_PATIENCE
+            return agreed or self._doubts >= _FIRST_PATIENCE
+        if (
+            window.end <= self._model.info.window_seconds
+        ):  # each window has heard more than the last
+            return agreed
         if self._doubts >= self._patience:
             return verdict.reason is not None or self._streak >= 3
         if verdict.scene == UNCERTAIN or not self._background_moved():
             return False
         beaten = verdict.scores.get(current.scene, 0) < _BEATEN_SCORE
-        return verdict.scene == SILENCE or (beaten and self._streak >= 2)
+        return verdict.scene == SILENCE or (beaten and agreed)
 
     def _background_moved(self) -> bool:
         """Whether both newest steps differ from how things were before this window."""

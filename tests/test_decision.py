@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soxr
@@ -100,7 +102,15 @@ def test_a_lasting_strange_sound_ends_the_scene(model):
 def test_bad_numbers_end_the_scene_at_once(model):
     pcm = generate("rain", 30, seed=100)
     pcm[11 * RATE] = np.inf
-    assert published(model, pcm)[:2] == [(4, "rain"), (12, "no_input")]
+    assert published(model, pcm) == [(4, "rain"), (12, "no_input"), (24, "rain")]
+
+
+def test_a_first_scene_from_short_windows_gives_way_to_longer_ones(model):
+    scenes = ["birds", "birds", "rain", "rain", "rain"]
+    takes = {scene: list(windows(model, generate(scene, 10, seed=100))) for scene in set(scenes)}
+    tracker, steady = Tracker(model), np.zeros(6)
+    found = [tracker.update(replace(takes[s][i], background=steady)) for i, s in enumerate(scenes)]
+    assert [v and v.scene for v in found] == [None, "birds", "birds", "rain", "rain"]
 
 
 def test_a_stream_too_short_to_settle_still_gets_a_verdict(model):
