@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 
 from edged import __version__, registry
-from edged.audio import open_audio
 from edged.dsp.arithmetic import Array
 from edged.dsp.fixed import FEATURE_Q, SAMPLE_Q, Fixed
 from edged.dsp.frontend import Numerics
@@ -19,7 +18,7 @@ from edged.errors import EdgedError
 from edged.pipeline import STEP_SECONDS, Pipeline, Window
 from edged.plugin import Plugin
 from edged.recipes import Recipe
-from edged.recording import windows_of
+from edged.recording import open_recording, windows_of
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +32,11 @@ def export_features(path: Path, recipe: Recipe, numerics: Numerics) -> dict[str,
         for block in blocks:
             samples += len(block)
             if fixed:
-                pcm = Fixed().samples(block[:, :2]) >> (SAMPLE_Q - 15)
+                pcm = Fixed().samples(block) >> (SAMPLE_Q - 15)
                 digest.update(pcm.astype("<i2").tobytes())
             yield block
 
-    with open_audio(path) as audio:
+    with open_recording(path) as audio:
         pipeline = Pipeline(
             recipe.plugins,
             audio.rate,
@@ -54,7 +53,7 @@ def export_features(path: Path, recipe: Recipe, numerics: Numerics) -> dict[str,
         "numerics": numerics,
         "window_seconds": recipe.window_seconds,
         "plugins": {name: registry.record(plugin) for name, plugin in recipe.plugins.items()},
-        "input": {"rate": audio.rate, "channels": min(audio.channels, 2), "samples": samples}
+        "input": {"rate": audio.rate, "channels": audio.channels, "samples": samples}
         | ({"format": "int16, little-endian, interleaved"} if fixed else {})
         | ({"sha256": digest.hexdigest()} if fixed else {}),
     }

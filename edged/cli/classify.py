@@ -87,17 +87,17 @@ def _check_plot(path: Path, files: int) -> None:
 def _classify(
     file: str, model: "Model", args: argparse.Namespace
 ) -> tuple["Verdict", list["Segment"]]:
-    from edged.audio import open_audio
     from edged.decision import judge_recording
-    from edged.recording import windows_of
+    from edged.recording import open_recording, unpadded, windows_of
     from edged.timeline import Timeline
 
     timeline = Timeline(model, args.min_confidence)
-    with open_audio(Path(file)) as audio:
+    with open_recording(Path(file)) as audio:
         pipeline = model.pipeline(audio.rate, audio.channels, args.features, args.numerics)
-        windows = windows_of(audio, pipeline)
         if args.timeline or args.plot:
-            windows = timeline.follow(windows)
+            windows = timeline.follow(windows_of(audio, pipeline))
+        else:
+            windows = windows_of(unpadded(audio), pipeline)
         verdict = judge_recording(model, windows, args.min_confidence)
     assert verdict, "audio without a window is an error"
     return verdict, timeline.segments

@@ -63,7 +63,8 @@ def features(
 ) -> Features:
     """The features of one recording. Pass `recipe=data.recipe` for the columns of a `Dataset`."""
     chosen = _recipe(recipe, plugins)
-    windows = Extractor(chosen.plugins, chosen.window_seconds).features(Path(path)).windows
+    extractor = Extractor(chosen.plugins, chosen.window_seconds)
+    windows = extractor.features(Path(path), trim=False).windows
     clip = Clip(str(path), "", windows)
     usable = usable_plugins([clip], chosen.plugins)
     x, _, _ = _rows([clip], usable)

@@ -41,7 +41,8 @@ class Cache:
     def open(cls, plugins: Mapping[str, Plugin], *settings: object) -> "Cache":
         """Keys cover the code too, so that an edited plugin never meets its old numbers."""
         package = Path(edged.__file__).parent
-        code = [*sorted(package.glob("dsp/*.py")), package / "audio.py", package / "pipeline.py"]
+        code = sorted(package.glob("dsp/*.py"))
+        code += [package / f"{name}.py" for name in ("audio", "pipeline", "recording")]
         code += [Path(inspect.getfile(type(plugin))) for plugin in plugins.values()]
         records = {name: registry.record(plugin) for name, plugin in plugins.items()}
         parts = [edged.__version__, av.__version__, records, settings]

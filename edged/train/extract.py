@@ -9,14 +9,13 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edged.audio import open_audio
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
 from edged.pipeline import Pipeline
 from edged.plugin import Plugin
-from edged.recording import windows_of
+from edged.recording import open_recording, unpadded, windows_of
 from edged.text import printable
 from edged.train.cache import Cache, Features
 from edged.train.examples import Clip
@@ -45,7 +44,10 @@ class Extractor:
     keep_frames: bool = False
     numerics: Numerics = "float32"
 
-    def features(self, path: Path, start: float = 0.0, end: float | None = None) -> Features:
+    def features(
+        self, path: Path, start: float = 0.0, end: float | None = None, *, trim: bool = True
+    ) -> Features:
+        """With `trim`, padding is cut, so the windows' times may not be those of the file."""
         digest = hashlib.sha256()
 
         def hashed(blocks: Iterator[Array]) -> Iterator[Array]:
@@ -53,7 +55,7 @@ class Extractor:
                 digest.update(block[::_DIGEST_STRIDE].tobytes())
                 yield block
 
-        with open_audio(path, start=start, end=end) as audio:
+        with open_recording(path, start, end) as audio:
             pipeline = Pipeline(
                 self.plugins,
                 audio.rate,
@@ -62,9 +64,9 @@ class Extractor:
                 window_seconds=self.window_seconds,
                 keep_frames=self.keep_frames,
             )
-            windows = list(windows_of(replace(audio, blocks=hashed(audio.blocks)), pipeline))
-        channels = "mono" if audio.channels == 1 else f"{audio.channels} channels"
-        kind = f"{audio.codec}, {audio.rate} Hz, {channels}"
+            noted = replace(audio, blocks=hashed(audio.blocks))
+            windows = list(windows_of(unpadded(noted) if trim else noted, pipeline))
+        kind = f"{audio.codec}, {audio.rate} Hz, {'mono' if audio.channels == 1 else 'stereo'}"
         return Features(digest.hexdigest()[:16], kind, windows)
 
     def clips(

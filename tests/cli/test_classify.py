@@ -42,6 +42,18 @@ def test_json(classify, flags):
     assert sum(result["scores"].values()) == pytest.approx(1, abs=1e-4)
 
 
+def test_padding_changes_nothing(classify, tmp_path):
+    rain = generate("rain", 10, seed=100)
+    write_wav(tmp_path / "padded.wav", np.pad(rain, [(150_000, 250_000), (0, 0)]))
+    _, (plain, padded) = classify("rain.wav", tmp_path / "padded.wav", "--json")
+    assert (padded["scene"], padded["scores"]) == ("rain", plain["scores"])
+
+
+def test_surround_with_only_a_centre(classify, tmp_path):
+    write_wav(tmp_path / "six.wav", np.pad(generate("rain", 10, seed=100), [(0, 0), (2, 3)]))
+    assert classify(tmp_path / "six.wav", "--json")[1][0]["scene"] == "rain"
+
+
 def test_bad_files_do_not_lose_the_others(classify, caplog):
     status, results = classify("gone.wav", "rain.wav", "short.wav", "two.wav", "--json")
     assert (status, [result["file"] for result in results]) == (1, ["rain.wav", "two.wav"])

@@ -45,6 +45,12 @@ def test_the_cache_follows_content_and_parameters_and_survives_damage(data):
     assert np.array_equal(values(load_corpus(data, extractor(coefficients=5))), fresh)
 
 
+def test_padding_is_not_learned(data):
+    plain = values(load_corpus(data, extractor()))
+    write_wav(data / "rain/0.wav", np.pad(generate("rain", 4), [(150_000, 150_000), (0, 0)]))
+    assert np.array_equal(values(load_corpus(data, extractor())), plain)
+
+
 def test_the_cache_is_bounded(data, monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", 1500)
     load_corpus(data, extractor())
