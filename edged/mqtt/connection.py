@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage, WebsocketConnectionError
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from edged.errors import EdgedError, UsageError
 from edged.mqtt.settings import MqttSettings
@@ -24,6 +25,8 @@ from edged.mqtt.settings import MqttSettings
 KEEPALIVE_SECONDS = 30
 ANSWER_SECONDS = 10.0
 MAX_PASSWORD_BYTES = 65535
+MQTT_5 = MQTTProtocolVersion.MQTTv5
+_OLD_BROKER = "Unsupported protocol version"
 
 
 class BrokerError(EdgedError):
@@ -38,13 +41,24 @@ class Message(NamedTuple):
 
 
 class Connection:
-    """Making one reads the password and certificates. Nothing is sent until `open`."""
+    """Making one reads the password and certificates. Nothing is sent until `open`.
+
+    With `remote_control` it speaks MQTT 5 where the broker does, because 3.1.1 hides the retain
+    flag of a command from those who are already subscribed.
+    """
 
     def __init__(self, settings: MqttSettings, client_id: str, will: Message | None = None) -> None:
-        self._address = address = settings.address()
+        self._settings, self._address = settings, settings.address()
+        self._client_id, self._will = client_id, will
+        self.received: list[MQTTMessage] = []
+        self._prepare(MQTT_5 if settings.remote_control else MQTTProtocolVersion.MQTTv311)
+
+    def _prepare(self, protocol: MQTTProtocolVersion) -> None:
+        settings, address, will = self._settings, self._address, self._will
         self._client = client = Client(
             CallbackAPIVersion.VERSION2,
-            client_id,
+            self._client_id,
+            protocol=protocol,
             transport="websockets" if address.websocket else "tcp",
             reconnect_on_failure=False,
         )
@@ -60,22 +74,38 @@ class Connection:
             client.ws_set_options(address.path or "/mqtt")
         if will:
             client.will_set(will.topic, will.payload, will.qos, will.retain)
-        self.received: list[MQTTMessage] = []
         self._login: ReasonCode | None = None
         client.on_connect = self._on_connect
         client.on_message = lambda _client, _data, message: self.received.append(message)
 
-    def open(self) -> None:
-        """Connect and log in, or raise `BrokerError`."""
+    @property
+    def speaks_5(self) -> bool:
+        return self._client.protocol == MQTT_5
+
+    def open(self, *, spoke_5: bool = False) -> None:
+        """Connect and log in, or raise `BrokerError`. `spoke_5` if this broker has done so."""
         address = self._address
         try:
             self._client.connect(address.host, address.port, KEEPALIVE_SECONDS)
         except OSError as error:
             raise BrokerError(f"cannot reach the broker {address}: {_explain(error)}") from error
-        self._await(self._client.is_connected)
+        try:
+            self._await(self._client.is_connected)
+        except BrokerError:
+            # A broker without MQTT 5 should say so, but some hang up or say nothing.
+            silent = self._login is None and not spoke_5
+            if not (self.speaks_5 and (silent or str(self._login) == _OLD_BROKER)):
+                raise
+            self.close()
+            self._prepare(MQTTProtocolVersion.MQTTv311)
+            self.open()
 
-    def subscribe(self, topic: str) -> None:
-        self._client.subscribe(topic)
+    def subscribe(self, topic: str, *, as_published: bool) -> None:
+        """`retain` marks a message stored earlier and, `as_published`, any sent with that flag."""
+        if self.speaks_5:
+            self._client.subscribe(topic, options=SubscribeOptions(retainAsPublished=as_published))
+        else:
+            self._client.subscribe(topic)
 
     def send(self, message: Message) -> None:
         """Return when the broker has acknowledged `message`, or at QoS 0 when it is written."""

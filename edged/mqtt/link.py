@@ -10,7 +10,7 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from select import POLLIN, poll
 
@@ -38,6 +38,7 @@ def retry_delay(failures: int) -> float:
 class Link:
     """Live values are sent as they come while connected. After a break, only the latest are.
 
+    `subscriptions` says of each topic whether its messages keep their sender's retain flag.
     `on_message` and `on_sent` run in the network thread. `on_sent` returns the seconds to pause.
     """
 
@@ -46,7 +47,7 @@ class Link:
         connect: Callable[[Message], Connection],
         outbox: Outbox,
         base: str,
-        subscriptions: Iterable[str],
+        subscriptions: Mapping[str, bool],
         on_message: Callable[[MQTTMessage], None],
         on_sent: Callable[[Message], float],
     ) -> None:
@@ -58,7 +59,7 @@ class Link:
         self._queue: deque[Message] = deque()
         self._changed = threading.Condition()
         self._sent, self._sending = 0, False
-        self._hurry = self._closing = self._abandoned = False
+        self._hurry = self._closing = self._abandoned = self._spoke_5 = False
         self._wake, self._waker = socket.socketpair()
         self._wake.setblocking(False)
         self._waker.setblocking(False)
@@ -154,15 +155,16 @@ class Link:
     def _session(self) -> None:
         online, offline = (Message(f"{self._base}status", s) for s in (b"online", b"offline"))
         with closing(self._connect(offline)) as connection:
-            connection.open()
+            connection.open(spoke_5=self._spoke_5)
+            self._spoke_5 = connection.speaks_5
             if self._abandoned:
                 return connection.disconnect()
             with self._changed:
                 self.connected, self.problem = True, None
                 self.resend()
             log.info("connected to the broker")
-            for topic in self._subscriptions:
-                connection.subscribe(topic)
+            for topic, as_published in self._subscriptions.items():
+                connection.subscribe(topic, as_published=as_published)
             connection.send(online)
             while not self._closing:
                 self._clear_nudges()

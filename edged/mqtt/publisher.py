@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import msgspec
 from paho.mqtt.client import MQTTMessage
 
-from edged.errors import EdgedError
+from edged.errors import EdgedError, UsageError
 from edged.labels import MAX_LENGTH, RESERVED
 from edged.mqtt import discovery
 from edged.mqtt.connection import Connection, Message
@@ -145,12 +146,12 @@ class Publisher:
         self._link.close()
         self._outbox.close()
 
-    def _subscriptions(self) -> list[str]:
-        topics = [f"{self._base}command/+"] if self._settings.remote_control else []
+    def _subscriptions(self) -> dict[str, bool]:
+        topics = {f"{self._base}command/+": True} if self._settings.remote_control else {}
         if self._settings.home_assistant:
-            topics += [discovery.BIRTH_TOPIC, f"{self._base}scene"]
+            topics |= {discovery.BIRTH_TOPIC: False, f"{self._base}scene": False}
             if not self._settings.remote_control:
-                topics.append(f"{self._base}teaching")
+                topics[f"{self._base}teaching"] = False
         return topics
 
     def _json(self, topic: str, content: object, *, retain: bool = True) -> Message:
@@ -190,17 +191,18 @@ class Publisher:
 
     def _on_message(self, message: MQTTMessage) -> None:
         topic, payload = message.topic.removeprefix(self._base), bytes(message.payload)
-        if len(payload) > MAX_COMMAND_BYTES:
+        if topic.startswith("command/"):
+            if not message.retain:
+                self._obey(topic.removeprefix("command/"), payload)
+        elif len(payload) > MAX_COMMAND_BYTES:
             return
-        if message.topic == discovery.BIRTH_TOPIC:
+        elif message.topic == discovery.BIRTH_TOPIC:
             if payload == b"online" and not message.retain:
                 self._link.resend()
         elif topic == "scene" and message.retain:
             self._allow_for(payload.decode(errors="replace"))
         elif topic == "teaching" and payload:
             self._withdraw_controls()
-        elif topic.startswith("command/") and not message.retain:
-            self._obey(topic.removeprefix("command/"), payload)
 
     def _allow_for(self, retained_scene: str) -> None:
         """The broker tells of an earlier run's scene before any discovery is sent to it."""
@@ -224,16 +226,15 @@ class Publisher:
 
     def _obey(self, command: str, payload: bytes) -> None:
         try:
+            if len(payload) > MAX_COMMAND_BYTES:
+                raise UsageError(f"a command may hold {MAX_COMMAND_BYTES} bytes at most.")
             if command == "label":
-                self._set_label(payload.decode())
+                with suppress(UnicodeDecodeError):
+                    self._set_label(payload.decode())
                 return
-            arguments = msgspec.json.decode(payload, type=dict[str, Any])
-        except (ValueError, RecursionError):
-            log.debug("ignored a malformed command")
-            return
-        if command in COMMANDS_WITH_LABEL:
-            arguments.setdefault("label", self._label)
-        try:
+            arguments = _arguments(payload)
+            if command in COMMANDS_WITH_LABEL:
+                arguments.setdefault("label", self._label)
             reply = {"result": self._on_command(command, arguments) if self._on_command else None}
         except EdgedError as error:
             reply = {"error": str(error)}
@@ -247,6 +248,15 @@ class Publisher:
         if len(label) <= MAX_LENGTH:
             self._label = label
             self._link.put(self._json("label", {"label": label}))
+
+
+def _arguments(payload: bytes) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(payload, type=dict[str, Any])
+    except (ValueError, RecursionError) as error:
+        raise UsageError(
+            'a command is one JSON object, such as {"label": "cooking"}, or {} for no arguments.'
+        ) from error
 
 
 def _encodable(content: object) -> object:

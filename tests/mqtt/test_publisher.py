@@ -3,10 +3,11 @@ import re
 
 import pytest
 
+from edged.demo.broker import loopback_broker
 from edged.errors import UsageError
 from edged.labels import RESERVED
 from edged.mqtt.discovery import device_id
-from tests.rigs.broker import wait_until
+from tests.rigs.broker import Subscriber, wait_until
 
 CONFIG = "homeassistant/device/edged_hall/config"
 COMMAND = "edged/hall/command"
@@ -139,6 +140,8 @@ def test_only_fresh_well_formed_commands_are_obeyed(broker, subscriber, make_pub
     subscriber.publish(f"{COMMAND}/label", "retained", retain=True)
     make_publisher(broker.url, lambda *call: heard.append(call), remote_control=True)
     subscriber.wait_for("status", "online")
+    subscriber.publish(f"{COMMAND}/teach", {"label": "retained while connected"}, retain=True)
+    subscriber.publish(f"{COMMAND}/label", "retained while connected", retain=True)
     for payload in ("", "{", "[]", '"tea"', b'{"label":"\xff"}', "[" * 4000, {"label": "x" * 9999}):
         subscriber.publish(f"{COMMAND}/teach", payload)
     for payload in (b"\xff", "x" * 101):
@@ -147,6 +150,22 @@ def test_only_fresh_well_formed_commands_are_obeyed(broker, subscriber, make_pub
     subscriber.publish(f"{COMMAND}/teach", {"label": "tea", "seconds": 5})
     wait_until(lambda: len(heard) >= 2)
     assert heard == [("correct", {"label": ""}), ("teach", {"label": "tea", "seconds": 5})]
+    wait_until(lambda: len(subscriber.json("reply")) == 9)
+    *malformed, oversized = (reply["error"] for reply in subscriber.json("reply")[:7])
+    assert all("one JSON object" in error for error in malformed)
+    assert "4096 bytes" in oversized
+
+
+def test_commands_work_through_a_broker_without_mqtt_5(make_publisher, monkeypatch):
+    monkeypatch.setattr("edged.mqtt.connection.ANSWER_SECONDS", 2)
+    heard = []
+    with loopback_broker() as port, Subscriber(port, lasting=False) as subscriber:
+        url = f"mqtt://127.0.0.1:{port}"
+        publisher = make_publisher(url, lambda *call: heard.append(call), remote_control=True)
+        subscriber.wait_for("status", "online")
+        subscriber.publish(f"{COMMAND}/undo", {})
+        assert wait_until(lambda: heard) == [("undo", {})]
+        publisher.close()
 
 
 def test_home_assistants_button_teaches_the_typed_label(broker, subscriber, make_publisher):
