@@ -8,6 +8,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
@@ -35,6 +36,7 @@ _TYPE_HINTS = {
     "array": ' Write a list as ["a", "b"], or as [1, 2].',
     "bool": " Write true or false, without quotes.",
     "float": " Write a number, without quotes.",
+    "int": " Write a whole number, without quotes.",
     "str": " Write text in quotes.",
 }
 
@@ -81,7 +83,9 @@ def load_config(args: argparse.Namespace) -> Config:
 
 
 def find_state_dir(args: argparse.Namespace) -> Path:
-    """The live daemon's state folder, found even while its config file is broken."""
+    """The state folder of `edged run` with this config, found even while the config is broken."""
+    with suppress(UsageError):
+        return load_run_config(args).state_dir
     path, pairs = _config_file(args), [*_from_environment(), *_from_flags(args)]
     if "state_dir" not in dict(pairs):
         try:

@@ -6,6 +6,7 @@ either `result`, or `error` and `exit_status`.
 
 import logging
 import os
+import shlex
 import socket
 import socketserver
 import threading
@@ -78,10 +79,12 @@ def request(state_dir: Path, command: str, arguments: Mapping[str, Any] | None =
             ) from error
         is_service = state_dir.is_relative_to(folders.SERVICE_STATE.parent)
         sudo = " For the installed service, use sudo."
+        runs = filter(folders.is_locked, state_dir.glob(f"{folders.FILE_RUNS}/*"))
         raise EdgedError(
             f"no daemon is running with the state folder {state_dir}. Start one with `edged run`, "
             "or give the --config or --state-dir of the one that runs."
             + (sudo if folders.SERVICE_CONFIG.exists() and not is_service else "")
+            + "".join(f" A run on a file has --state-dir {shlex.quote(str(r))}" for r in runs)
         ) from error
     except PermissionError as error:
         raise EdgedError(f"{state_dir}: the daemon belongs to another user. Use sudo.") from error

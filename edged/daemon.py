@@ -25,6 +25,7 @@ from edged.loading import check_reload, load_setup, reload_setup
 from edged.mqtt.publisher import Publisher
 from edged.notify import Notifier
 from edged.report import STATE_SECONDS, Reporter
+from edged.teach.models import STARTER
 from edged.teach.teacher import Teacher
 from edged.web.server import Page
 
@@ -121,7 +122,7 @@ class Daemon:
         self._health.received(chunk)
         self._publish(heard)
         if chunk.gap:
-            self._teacher.gap()
+            self._teacher.gap(chunk.dropped_seconds)
         self._teacher.feed(chunk.pcm, chunk.rate, chunk.ended)
 
     def _publish(self, heard: list[Heard]) -> None:
@@ -211,6 +212,10 @@ class Daemon:
         log.info(
             '"%s" listens to %s with the model "%s".', config.name, config.input.name, model.name
         )
+        if model.name == STARTER:
+            log.info(
+                "The starter is weak and often uncertain. `edged teach LABEL` teaches your own."
+            )
         self._page.configure(config.web)
 
     def _open_control(self) -> None:

@@ -14,6 +14,7 @@ from edged.errors import EdgedError
 SERVICE_CONFIG = Path("/etc/edged")
 SERVICE_STATE = Path("/var/lib/edged")
 FILE_NAME = "edged.toml"
+FILE_RUNS = "files"
 
 
 def _xdg(kind: str, fallback: str) -> Path:
@@ -50,7 +51,7 @@ def state_folder(config: Path | None) -> Path:
 
 def file_run_folder(name: str) -> Path:
     """The state folder of a run on a file."""
-    return (_systemd("STATE") or _xdg("STATE", "~/.local/state")) / "files" / name
+    return (_systemd("STATE") or _xdg("STATE", "~/.local/state")) / FILE_RUNS / name
 
 
 class InUseError(EdgedError):

@@ -36,7 +36,7 @@ class Listener:
         """The rate and channels of the audio."""
         self._model = model = setup.model
         if real_time:
-            names = set(model.select(setup.features))
+            names = set(setup.features or model.plugins)
             self._model = copy.copy(model)
             self._model.plugins = {
                 name: TimedPlugin(

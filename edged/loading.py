@@ -2,21 +2,34 @@
 
 import importlib
 import sys
+from contextlib import suppress
 from importlib.metadata import entry_points
 
 from edged import registry
 from edged.config import Config
-from edged.errors import UsageError, require_extra
+from edged.errors import EdgedError, UsageError, require_extra
 from edged.listener import Setup
 from edged.model import Model
 from edged.mqtt.connection import Connection
 from edged.pipeline import check_numerics
+from edged.teach.models import known_features, model_in_use
 
 
 def load_setup(config: Config) -> Setup:
-    model = Model.load(config.model)
-    check_numerics(model.select(config.features), config.numerics)
+    """With the configured model. `features` may also name plugins that only the taught one has."""
+    model, features = Model.load(config.model), config.features
+    if set(features or ()) - set(model.plugins) and (taught := _taught(config)):
+        check_numerics(taught.select(features), config.numerics)
+        features = known_features(model, features)
+    check_numerics(model.select(features), config.numerics)
     return Setup(model, config.features, config.numerics, config.min_confidence)
+
+
+def _taught(config: Config) -> Model | None:
+    """A store that cannot be opened is the teacher's to report."""
+    with suppress(EdgedError, OSError):
+        return model_in_use(config.state_dir, config.model)
+    return None
 
 
 def reload_setup(config: Config, old: Setup, audio: tuple[int, int] | None) -> Setup:
@@ -24,7 +37,7 @@ def reload_setup(config: Config, old: Setup, audio: tuple[int, int] | None) -> S
     _forget_plugins()
     setup = load_setup(config)
     if audio:
-        setup.model.pipeline(*audio, setup.features, setup.numerics)
+        setup.model.pipeline(*audio, known_features(setup.model, setup.features), setup.numerics)
     before, after = ((m.name, m.digest, m.plugins) for m in (old.model, setup.model))
     return setup._replace(model=old.model) if before == after else setup
 

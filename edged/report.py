@@ -9,6 +9,7 @@ from typing import Any
 from edged.clock import Clock
 from edged.decision import Verdict
 from edged.mqtt.publisher import Delivery, Publisher
+from edged.text import scene_note
 
 STATE_SECONDS = 10.0
 _JITTER_SECONDS = 1.0
@@ -65,7 +66,7 @@ class Reporter:
         """With a broker, the journal is spared, and a closed or full output stops nothing."""
         if self.publisher and self._to_journal:
             return
-        note = state["reason"] or f"{state['confidence']:.0%}"
+        note = scene_note(state)
         try:
             os.write(1, f"{state['time']}  {state['scene']}  ({note})\n".encode(errors="replace"))
         except OSError as error:

@@ -1,7 +1,10 @@
 """Plain text for a terminal."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from edged.labels import UNCERTAIN
 
 
 def printable(value: object) -> str:
@@ -33,3 +36,11 @@ def clock(seconds: float) -> str:
     """As hours:minutes:seconds."""
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def scene_note(state: Mapping[str, Any]) -> str:
+    """What to say beside the scene of a `state` payload."""
+    score, reason = f"{state['confidence']:.0%}", state["reason"]
+    if state["scene"] == UNCERTAIN and state["best"]:
+        return f"best guess {state['best']}, {score}: {reason}"
+    return reason or score

@@ -224,3 +224,8 @@ def test_the_docs_list_just_the_keys_and_their_example_loads(load):
     keys = text.partition("## Keys")[2].partition("\n## ")[0]
     assert set(re.findall(r"^\| `([\w.]+)` \|", keys, re.MULTILINE)) == set(KEYS)
     assert load(re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1]).name == "hall"
+
+
+def test_a_config_that_plays_a_file_leads_to_the_state_of_that_run(load):
+    content = 'name = "walk"\ninput.source = "walk.wav"'
+    assert load(content, using=find_state_dir) == load(content, using=load_run_config).state_dir

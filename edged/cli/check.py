@@ -21,6 +21,7 @@ from edged.loading import load_setup
 from edged.model import Model
 from edged.mqtt.connection import check_login
 from edged.pipeline import MIN_RATE
+from edged.teach.models import known_features, model_in_use
 
 _LISTEN_SECONDS = 4
 _LISTEN_LIMIT_SECONDS = 20
@@ -46,11 +47,12 @@ def _findings(config: Config) -> Iterator[Finding]:
     model, shape = None, (48_000, 2)
     try:
         model = load_setup(config).model
-        plugins = ", ".join(model.select(config.features))
+        model = model_in_use(config.state_dir, config.model) or model
+        plugins = ", ".join(known_features(model, config.features) or model.plugins)
         labels = len(model.info.labels)
         text = f"{model.name} passes its self-test: {labels} labels from {plugins}"
         yield Finding("ok", "model", text)
-    except EdgedError as error:
+    except (EdgedError, OSError) as error:
         yield Finding("FAIL", "model", str(error))
     try:
         chunks = _listen(config.input)
@@ -102,8 +104,9 @@ def _unheard(config: Config, reason: str) -> Finding:
 def _speed(model: Model, config: Config, rate: int, channels: int) -> Finding:
     """From PCM to decision, on noise in the input's format, in CPU time."""
     noise = np.random.default_rng(0).normal(0, 0.05, (2 * rate, channels)).astype(np.float32)
+    features = known_features(model, config.features)
     try:
-        pipeline = model.pipeline(rate, channels, config.features, config.numerics)
+        pipeline = model.pipeline(rate, channels, features, config.numerics)
     except EdgedError as error:
         return Finding("FAIL", "speed", str(error))
     tracker = Tracker(model)

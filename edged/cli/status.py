@@ -8,6 +8,7 @@ from typing import Any
 
 from edged import control
 from edged.config import add_config_flags, find_state_dir
+from edged.text import scene_note
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +30,7 @@ def _rows(status: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
     source, broker = health["input"], health["broker"]
     yield "name", status["name"]
     if state:
-        note = state["reason"] or f"{state['confidence']:.0%}"
-        yield "scene", f"{state['scene']} ({note}), since {state['since']}"
+        yield "scene", f"{state['scene']} ({scene_note(state)}), since {state['since']}"
     else:
         yield "scene", "none yet"
     facts = [source["source"], source["state"]]

@@ -52,8 +52,15 @@ def follow(state_dir: Path, command: str, arguments: dict[str, Any]) -> int:
     print(reply["message"], flush=True)
     seen, ok, listening = reply["notice"], reply["ok"] or command == "cancel", command == "teach"
     while True:
-        taught = control.request(state_dir, "examples")
-        _show("")
+        try:
+            taught = control.request(state_dir, "examples")
+        except EdgedError as error:
+            raise EdgedError(
+                "the daemon stopped or hangs. Once it runs again, `edged examples` shows what was "
+                "kept, and any training resumes."
+            ) from error
+        finally:
+            _show("")
         for notice in taught["notices"]:
             if notice["number"] > seen:
                 print(notice["text"], file=sys.stdout if notice["ok"] else sys.stderr, flush=True)

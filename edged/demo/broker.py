@@ -19,7 +19,7 @@ from edged.errors import EdgedError
 HOST = "127.0.0.1"
 TIMEOUT_SECONDS = 30
 
-Event = dict[str, Any]
+Payload = dict[str, Any]
 
 
 @contextmanager
@@ -55,20 +55,20 @@ def loopback_broker() -> Iterator[int]:
 
 
 @contextmanager
-def subscribe(port: int, topic: str) -> Iterator[queue.SimpleQueue[Event]]:
+def subscribe(port: int, topic: str) -> Iterator[queue.SimpleQueue[Payload]]:
     """The JSON messages on `topic`, from the moment this yields."""
-    events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+    payloads: queue.SimpleQueue[Payload] = queue.SimpleQueue()
     subscribed = threading.Event()
     client = Client(CallbackAPIVersion.VERSION2)
     client.on_subscribe = lambda *_: subscribed.set()
-    client.on_message = lambda _, __, message: events.put(msgspec.json.decode(message.payload))
+    client.on_message = lambda _, __, message: payloads.put(msgspec.json.decode(message.payload))
     client.connect(HOST, port)
     client.subscribe(topic, qos=1)
     client.loop_start()
     try:
         if not subscribed.wait(TIMEOUT_SECONDS):
             raise EdgedError(f"the demo's broker on {HOST}:{port} does not answer. Try again.")
-        yield events
+        yield payloads
     finally:
         client.disconnect()
         client.loop_stop()

@@ -17,13 +17,13 @@ from pathlib import Path
 from edged.capture.settings import InputSettings
 from edged.control import request
 from edged.demo import tour
-from edged.demo.broker import HOST, TIMEOUT_SECONDS, Event, loopback_broker, subscribe
+from edged.demo.broker import HOST, TIMEOUT_SECONDS, Payload, loopback_broker, subscribe
 from edged.demo.scenes import SCENES
 from edged.errors import EdgedError
-from edged.labels import NO_INPUT
-from edged.text import printable
+from edged.labels import NO_INPUT, UNCERTAIN
+from edged.text import printable, scene_note
 
-TOPIC = "edged/demo/event"
+TOPIC = "edged/demo/state"
 SPEED = 20
 """How much faster than real time the generated scenes play, unless the demo stays."""
 CATCH_UP_SECONDS = 2
@@ -46,7 +46,7 @@ def show(source: str | None, *, stay: bool) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="edged-demo-")))
         model = "starter" if source else _train(folder)
         port = stack.enter_context(loopback_broker())
-        events = stack.enter_context(subscribe(port, TOPIC))
+        payloads = stack.enter_context(subscribe(port, TOPIC))
         config = folder / "edged.toml"
         config.write_text(
             f'name = "demo"\nstate_dir = "state"\n[mqtt]\nurl = "mqtt://{HOST}:{port}"\n'
@@ -57,7 +57,7 @@ def show(source: str | None, *, stay: bool) -> None:
         stdin = None if source else subprocess.PIPE
         daemon = stack.enter_context(_process(command, folder, stdin, source or "-"))
         _say(f"Running the daemon with a broker on {HOST}:{port}. A subscriber hears {TOPIC}.")
-        viewer = _Viewer(daemon, events, folder / "state", stay)
+        viewer = _Viewer(daemon, payloads, folder / "state", stay)
         if source:
             _say(f"The starter model is listening to {heard.name}.")
         if not source:
@@ -71,8 +71,8 @@ def show(source: str | None, *, stay: bool) -> None:
     if not source and (missed := set(SCENES) - set(viewer.scenes)):
         raise EdgedError(f"no label arrived for: {', '.join(sorted(missed))}.")
     _say(
-        "The starter model is weak and often uncertain; `edged classify FILE` shows its scores.\n"
-        "For labels to rely on, teach it your own place: see docs/teaching.md."
+        "The starter model is weak and often uncertain. For labels to rely on, teach it your own\n"
+        "place: try that on the page of `deploy/try mic --stay`, and see docs/teaching.md."
         if source
         else "Every generated scene was recognised. Next, give the demo a recording, or `mic`."
     )
@@ -115,13 +115,14 @@ def _process(
 
 @dataclass
 class _Viewer:
-    """Prints events as they arrive. If it stays, the link to the page comes with the first."""
+    """Prints each new scene or best guess. If it stays, the page's link comes with the first."""
 
     daemon: subprocess.Popen[bytes]
-    events: queue.SimpleQueue[Event]
+    payloads: queue.SimpleQueue[Payload]
     state_dir: Path
     stay: bool
     scenes: list[str] = field(default_factory=list)
+    shown: tuple[str, str | None] | None = None
 
     def listen(self, seconds: float = math.inf, *, until: str | None = None) -> None:
         """Until the time is up, the scene `until` has arrived or the daemon has ended."""
@@ -129,7 +130,7 @@ class _Viewer:
         while until not in self.scenes:
             left, ended = deadline - time.monotonic(), self.daemon.poll() is not None
             try:
-                self._print(self.events.get(timeout=min(max(left, 0), 0.5)))
+                self._print(self.payloads.get(timeout=min(max(left, 0), 0.5)))
             except queue.Empty:
                 if ended or left <= 0.5:
                     return
@@ -150,13 +151,15 @@ class _Viewer:
                 self.listen(CATCH_UP_SECONDS, until=scene)
         self.listen()
 
-    def _print(self, event: Event) -> None:
-        scene, note = event["scene"], ""
+    def _print(self, state: Payload) -> None:
+        scene = state["scene"]
+        news = scene, state["best"] if scene == UNCERTAIN else None
+        if news == self.shown:
+            return
+        self.shown = news
         with suppress(EdgedError):  # the daemon may have reached the end of its file
             if self.stay and not self.scenes:
                 link = request(self.state_dir, "page")["url"]
                 _say(f"The live page is at {link} until you press Ctrl+C.")
-            if scene == NO_INPUT:
-                note = request(self.state_dir, "status")["state"]["reason"] or ""
         self.scenes.append(scene)
-        _say(printable(f"received  {scene:<12} {event['time']}  {note}".rstrip()))
+        _say(printable(f"received  {scene:<12} {state['time']}  ({scene_note(state)})"))

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 from edged import registry
 from edged.dsp.arithmetic import Array
@@ -35,11 +36,12 @@ class Lesson:
         self._pipeline: Pipeline | None = None
         self._windows: list[Window] = []
         self._samples, self._rate = 0, 1
+        self._passed, self._kept = 0, 0.0
         self._began = time.monotonic()
 
     @property
     def heard(self) -> float:
-        return self._samples / self._rate
+        return self._passed + self._samples / self._rate
 
     @property
     def over(self) -> bool:
@@ -65,14 +67,21 @@ class Lesson:
                 numerics=self._numerics,
                 window_seconds=self._window_seconds,
             )
-        pcm = pcm[: self.seconds * rate - self._samples]
+        pcm = pcm[: (self.seconds - self._passed) * rate - self._samples]
         self._samples += len(pcm)
-        for window in self._pipeline.feed(pcm):
+        for heard in self._pipeline.feed(pcm):
+            window = replace(heard, end=self._kept + heard.end)
             self.fault = _fault(window)
             if self.fault:  # it may have begun anywhere in this window
                 self._windows = [w for w in self._windows if w.end <= window.end - window.seconds]
                 return
             self._windows.append(window)
+
+    def skip(self, seconds: float) -> None:
+        """Go on after `seconds` were dropped. They count toward the lesson, which ends on time."""
+        self._passed, self._samples = math.ceil(self.heard + seconds), 0
+        self._kept = self._windows[-1].end if self._windows else 0.0
+        self._pipeline = None
 
     def features(self) -> Features | None:
         """None if not one window was heard."""

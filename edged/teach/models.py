@@ -1,11 +1,12 @@
 """Which taught model is in use: install one, adopt it, undo it, and say what each step changed."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from edged.errors import EdgedError
 from edged.files import write_atomically
 from edged.model import Model
-from edged.teach.store import Choice, Store
+from edged.teach.store import FOLDER, Choice, Store
 
 STARTER = "starter"
 
@@ -28,6 +29,19 @@ def describe_accuracy(model: Model) -> str:
         for truth, given, share in accuracy.confusions[:3]
     ]
     return f"{text} {'; '.join(confusions) or 'No scenes were confused'}."
+
+
+def model_in_use(state_dir: Path, configured: str) -> Model | None:
+    """The taught model that a daemon runs in place of `configured`, if any. Writes nothing."""
+    models = TaughtModels(Store(state_dir / FOLDER))
+    models.configured = configured
+    models.open()
+    return models.in_use
+
+
+def known_features(model: Model, features: Sequence[str] | None) -> tuple[str, ...] | None:
+    """Those of `features` that `model` has. If there are none, None: all of its plugins."""
+    return tuple(name for name in features or () if name in model.plugins) or None
 
 
 class TaughtModels:

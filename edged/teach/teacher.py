@@ -22,7 +22,7 @@ from edged.model import Model
 from edged.recipes import load_recipe
 from edged.teach import commands, store
 from edged.teach.lesson import Lesson
-from edged.teach.models import STARTER, TaughtModels, describe_accuracy
+from edged.teach.models import STARTER, TaughtModels, describe_accuracy, known_features
 from edged.teach.recent import Recent
 from edged.teach.store import READY_SECONDS, Example, Store
 from edged.teach.training import NoTrainer, Training
@@ -81,9 +81,8 @@ class Teacher:
         with self._lock:
             if self._models:
                 self._models.configured_labels = configured.info.labels
-                if model := self._models.in_use:
-                    return model, [name for name in features or () if name in model.plugins] or None
-            return configured, features
+            model = (self._models and self._models.in_use) or configured
+            return model, known_features(model, features)
 
     def feed(self, pcm: Array, rate: int, ended: float = math.inf) -> None:
         """Take live PCM, shaped (samples, channels), that `ended` at this monotonic time."""
@@ -97,12 +96,15 @@ class Teacher:
                 if lesson.over:
                     self._end_lesson()
 
-    def gap(self) -> None:
-        """The next audio will not follow on from the last."""
+    def gap(self, dropped_seconds: float = 0.0) -> None:
+        """The next audio will not follow on from the last. A lesson outlasts only a drop."""
         with self._lock:
             self._recent.clear()
             if self._lesson and self._lesson.heard:
-                self._end_lesson("the input broke off")
+                if dropped_seconds:
+                    self._lesson.skip(dropped_seconds)
+                else:
+                    self._end_lesson("the input broke off")
 
     def status(self) -> dict[str, Any]:
         with self._lock:
@@ -267,7 +269,8 @@ class Teacher:
     def _keep(self, lesson: Lesson) -> None:
         features = lesson.features()
         if features is None:
-            raise EdgedError(f'Nothing was kept of "{lesson.label}": {lesson.fault}.')
+            why = lesson.fault or "its audio was dropped (`edged status` says why)"
+            raise EdgedError(f'Nothing was kept of "{lesson.label}": {why}.')
         example = self._store.add(lesson.label, features)
         self._recent.clear()  # or a correction could put the same audio under a second label
         text = f'Kept {example.seconds:g} s of "{example.label}" as example {example.id}.'
@@ -334,7 +337,8 @@ class Teacher:
 
     def _tell(self, text: str, *, ok: bool = True) -> None:
         self._notices.append(Notice(self._notices[-1].number + 1, text, ok))
-        log.log(logging.INFO if ok else logging.WARNING, "%s", text)
+        # The log's limit is per calling line, so each kind of notice gets an allowance of its own.
+        log.log(logging.INFO if ok else logging.WARNING, "%s", text, stacklevel=2)
         self._on_change()
 
 

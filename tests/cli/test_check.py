@@ -70,3 +70,15 @@ def test_a_source_that_the_daemon_holds_is_no_failure(check, daemon, camera, tmp
     status, found = check(*flags, "--input", "command")
     assert (status, found["input"][0]) == (0, "warn")
     assert "the running daemon holds" in found["input"][1]
+
+
+def test_the_taught_model_is_tested_when_it_is_in_use(check, pupil):
+    pupil.teach("rain"), pupil.teach("birds")
+    flags = "--state-dir", str(pupil.state_dir)
+    assert check(*flags)[1]["model"][1].startswith("scenes passes")
+    flags += "--model", "starter"
+    assert check(*flags)[1]["model"][1].startswith("taught-1 passes its self-test: 2 labels")
+    (pupil.state_dir / "taught/taught-1.onnx").write_bytes(b"torn")
+    status, found = check(*flags)
+    assert (status, found["model"][0]) == (1, "FAIL")
+    assert "taught-1.onnx: it is damaged" in found["model"][1]

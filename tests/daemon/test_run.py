@@ -87,7 +87,7 @@ def test_events_wait_for_a_broker_that_stays_away(daemon, make_broker, recording
     assert [event["scene"] for event in subscriber.events()] == 2 * first.scenes()
 
 
-def test_one_daemon_per_folder_and_file_runs_keep_off_it(daemon, recording, tmp_path):
+def test_one_daemon_per_folder_and_file_runs_keep_off_it(daemon, recording, tmp_path, capsys):
     config = f'name = "hall"\nstate_dir = "{tmp_path}/state"'
     live = daemon(config=config, state_dir=tmp_path / "state")
     live.status()
@@ -98,6 +98,16 @@ def test_one_daemon_per_folder_and_file_runs_keep_off_it(daemon, recording, tmp_
     names = [wait_until(lambda r=r: re.search('"(.*)" listens', r.stderr))[1] for r in runs]
     assert sorted(names) == ["hall-file", "hall-file2"]
     assert live.status()["name"] == "hall"
+    assert main(["status"]) == 1
+    assert re.search(r"A run on a file has --state-dir \S+/hall-file2", capsys.readouterr().err)
+
+
+def test_an_uncertain_starter_gives_its_best_guess_and_points_to_teaching(daemon):
+    run = daemon(config="min_confidence = 1", model=None)
+    run.play("machine", 20)
+    assert run.wait() == 0
+    assert re.search(r"uncertain  \(best guess \w+, \d+%: \w", run.stdout)
+    assert run.stderr.count("edged teach") == 1
 
 
 def test_status(daemon, capsys):

@@ -5,9 +5,11 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from edged.cli import main
+from edged.demo.scenes import generate
 from tests.rigs.broker import wait_until
 from tests.rigs.lessons import give_lesson, play_until, play_until_named
 
@@ -84,6 +86,33 @@ def test_by_mqtt_and_across_a_kill_during_training(daemon, broker, subscriber):
 
     subscriber.publish("edged/hall/command/undo", {})
     wait_until(lambda: running.status()["health"]["model"] == "starter")
+
+
+def test_features_may_name_a_plugin_that_only_the_taught_model_has(daemon, pupil):
+    def stereo(scene):
+        return np.hstack([generate(scene, 20, seed=seed) for seed in (1, 2)])
+
+    for scene in ("rain", "birds"):
+        pupil("teach", label=scene, seconds=20)
+        pupil.teacher.feed(stereo(scene), 48000)
+        pupil.settle()
+    running = daemon("--features", "mfcc,binaural", model=None, state_dir=pupil.state_dir)
+    running.play(stereo("rain"))
+    assert running.wait_for_scene("rain")["health"]["plugins"] == ["mfcc", "binaural"]
+    running.request("undo")
+    running.wait_for(lambda status: status["health"]["model"] == "starter")
+    running.play(stereo("rain"))
+    running.wait_for(lambda status: status["health"]["plugins"] == ["mfcc"])
+
+
+def test_a_daemon_that_stops_during_a_lesson_is_explained(daemon):
+    running = daemon()
+    running.status()
+    client = start_teach(running, "rain", "--seconds", "600")
+    assert "Listening" in client.stdout.readline()
+    running.stop()
+    assert "`edged examples` shows what was kept" in client.communicate(timeout=60)[0]
+    assert client.returncode == 1
 
 
 @pytest.mark.parametrize(

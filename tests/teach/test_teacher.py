@@ -7,6 +7,7 @@ import pytest
 from edged.decision import judge_recording
 from edged.demo.scenes import generate
 from edged.errors import EdgedError, UsageError
+from edged.logs import RateLimit
 from edged.recipes import load_recipe
 from edged.teach import store
 from edged.teach import teacher as teacher_module
@@ -73,6 +74,15 @@ def test_a_gap_ends_a_lesson_and_keeps_what_came_before(pupil):
     pupil.hear("rain", 13), pupil.teacher.gap(), pupil.hear("birds", 10)
     assert "ended early: the input broke off. Kept 12 s" in pupil.settle()
     assert not pupil.teacher.status()["ok"]
+
+
+def test_a_lesson_goes_on_after_an_overrun_and_no_window_spans_it(pupil):
+    pupil("teach", label="rain", seconds=30)
+    pupil.hear("rain", 5), pupil.teacher.gap(dropped_seconds=2), pupil.hear("rain", 40)
+    assert pupil.settle().startswith("Kept 26 s")
+    taught = store.Store(pupil.state_dir / store.FOLDER)
+    windows = taught.features(taught.index.examples[0]).windows()
+    assert [(w.end, w.seconds) for w in windows[:4]] == [(2, 2), (4, 4), (6, 2), (8, 4)]
 
 
 def test_a_lesson_without_sound_says_so(pupil, monkeypatch):
@@ -163,7 +173,7 @@ def test_a_configured_model_stays_until_the_user_adopts(make_pupil, quick_traini
     pupil("adopt"), pupil.teach("machine")
     pupil = make_pupil("/models/mine.onnx")
     assert pupil.model.name == "taught-2"
-    assert pupil.teacher.choose(pupil.configured, ["lpc", "mfcc"])[1] == ["mfcc"]
+    assert pupil.teacher.choose(pupil.configured, ["lpc", "mfcc"])[1] == ("mfcc",)
     pupil.teacher.configure("/models/newer.onnx", "float32")
     assert pupil.model is pupil.configured
 
@@ -229,3 +239,12 @@ def test_a_store_that_cannot_be_read_is_left_alone(pupil, make_pupil, index, wor
     assert restarted.model is restarted.configured
     assert not restarted.teacher.status()["ok"]
     assert {file: file.read_bytes() for file in path.parent.iterdir()} == before
+
+
+def test_the_log_keeps_every_outcome_of_an_ordinary_sitting(pupil, caplog):
+    caplog.set_level("INFO", "edged")
+    caplog.handler.addFilter(limit := RateLimit())
+    for _ in range(6):
+        pupil.teach("rain", 2)
+    caplog.handler.removeFilter(limit)
+    assert caplog.text.count("Kept 2 s") == 6
