@@ -70,17 +70,22 @@ def following(folds: Sequence[list[list[Case]]]) -> str:
     )
 
 
+def warm_accuracy(orders: Sequence[Sequence[Case]]) -> float:
+    """Of the windows that cover each clip, when the clips of one fold play as one stream."""
+    return fmean(
+        judge(case.prediction.model, window).best == case.clip.label
+        for order in orders
+        for case, window in zip(order, windows_of(splice(order), order[0].rate)[4::5], strict=True)
+    )
+
+
 def report(cases: Sequence[Case]) -> Iterator[tuple[str, str]]:
     rng, folds = np.random.default_rng(0), grouped(cases, "fold").values()
     yield "Stream of recordings", following([stays(own, rng) for own in folds])
     yield "Stream of labels", following([tours(own, rng) for own in folds for _ in range(3)])
-    warm, slams = [], []
+    slams = []
     for own in folds:
         model, rate = own[0].prediction.model, own[0].rate
-        # Each clip once, right after another scene: the trackers are warm, and on the wrong sound.
-        order = [own[i] for i in rng.permutation(len(own))]
-        ends = windows_of(splice(order), rate)[4::5]
-        warm += [judge(model, w).best == c.clip.label for w, c in zip(ends, order, strict=True)]
         for scene in stays(own, rng):
             pcm = splice(scene)
             calm = [name for _, name in changes(model, windows_of(pcm, rate))]
@@ -88,5 +93,8 @@ def report(cases: Sequence[Case]) -> Iterator[tuple[str, str]]:
             pcm[at : at + rate] += door_slam(rate, rng)
             if calm == [scene[0].clip.label]:
                 slams.append(len(changes(model, windows_of(pcm.clip(-1, 1), rate))) > 1)
-    yield "Accuracy with warm trackers", f"{fmean(warm):.1%}"
+    alike = [[c for clips in grouped(own, "group").values() for c in clips] for own in folds]
+    yield "Warm, with each recording's clips in a row", f"{warm_accuracy(alike):.1%}"
+    mixed = [[own[i] for i in rng.permutation(len(own))] for own in folds for _ in range(4)]
+    yield "Warm, with clips in four random orders", f"{warm_accuracy(mixed):.1%}"
     yield "Door slams that change a steady, right scene", f"{sum(slams)} of {len(slams)}"

@@ -4,10 +4,12 @@ import argparse
 import atexit
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from edged import __version__
 from edged.errors import EdgedError
@@ -23,7 +25,11 @@ def dispatch(
     """Run `package.<command>`, a module with `add_arguments(parser)` and `run(args) -> int`."""
     # The matrices are small: more BLAS threads only spin. This must precede NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)  # spares the collector's passes at exit
+    # Spares the collector's passes at exit, unless soxr would then report its objects as leaked.
+    atexit.register(lambda: None if "soxr" in sys.modules else gc.freeze())
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):  # labels that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     logging.getLogger("edged").setLevel(logging.INFO)
     words = list(sys.argv[1:] if argv is None else argv)

@@ -3,6 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import soxr
 
 from edged.decision import judge_recording
 from edged.demo.scenes import SCENES, generate
@@ -103,6 +104,17 @@ def test_mixed_rates_train_together():
     model = train([clip(s, rate, generate(s, 20, seed=rate, rate=rate), rate) for s, rate in takes])
     for scene, rate in [*takes, ("birds", 16000)]:
         assert classify(model, generate(scene, 10, seed=100, rate=rate), rate=rate).best == scene
+
+
+def test_a_label_recorded_at_8_khz_is_not_told_by_its_rate():
+    rates = {"birds": 44100, "traffic": 44100, "machine": 8000}
+    takes = [(s, k, rate) for s, rate in rates.items() for k in range(4)]
+    model = train([clip(s, (s, k), generate(s, 10, seed=k, rate=r), r) for s, k, r in takes])
+    pcm = generate("machine", 10, seed=100, rate=44100)
+    wide = classify(model, pcm, rate=44100)
+    narrow = classify(model, soxr.resample(pcm, 44100, 8000), rate=8000)
+    assert wide.scores == pytest.approx(narrow.scores, abs=0.01)
+    assert wide.scene == narrow.scene == "machine"
 
 
 def test_inner_splits_share_no_recording_and_no_audio(scene_clips):

@@ -86,15 +86,20 @@ class Discriminant(Classifier, frozen=True):
         layouts: list[tuple[Array, dict[Head, Array]]] = []
         for tier, rows in _tiers(table, tops.max()):
             columns = wanted & (tops <= tier + 1)
-            if not layouts:  # a plugin that reads past even the widest tier still gets its heads
-                columns |= wanted & ~np.isin(owners, owners[columns])
-            if not layouts or (rows != layouts[-1][0]).any():
+            widest = not layouts
+            if widest or (rows != layouts[-1][0]).any():
                 layouts.append((rows, {}))
             for names in sets:
-                if (used := columns & np.isin(owners, names)).any():
-                    layouts[-1][1][Head(names, tier)] = used
+                own = wanted & np.isin(owners, names)
+                if (own & columns).any():
+                    layouts[-1][1][Head(names, tier)] = own & columns
+                elif widest and own.any() and _alike(table[rows], tops[own].max()):
+                    layouts[-1][1][Head(names, tier)] = own
         if not layouts[0][1]:
-            raise EdgedError("classifier: lowest_hz leaves no feature to train on.")
+            raise EdgedError(
+                "no feature lies in the band that the audio of every label reaches. "
+                "Add a plugin, such as texture, or lower the classifier's lowest_hz."
+            )
         return layouts
 
 
@@ -109,6 +114,15 @@ def _tiers(table: Table, read_hz: float) -> Iterator[tuple[int, Array]]:
             yield tier, rows
     if not found:
         yield TELEPHONE_HZ, np.ones(len(table.truth), bool)
+
+
+def _alike(table: Table, read_hz: float) -> bool:
+    """Whether columns that read past the widest tier may be used all the same.
+
+    They may if all labels are about as narrow there. If not, they would learn the sample rate.
+    """
+    widths = [np.median(table.bandwidth_hz[table.truth == c]) for c in np.unique(table.truth)]
+    return bool(min(widths) >= 0.9 * min(max(widths), read_hz))
 
 
 def _fit_heads(
