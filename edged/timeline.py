@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from edged.decision import Tracker, Verdict, judge
+from edged.labels import NO_INPUT, SILENCE
 from edged.model import Model
 from edged.pipeline import STEP_SECONDS, Window
 
 _LOOK_BACK_WINDOWS = 15
+_QUIET = (NO_INPUT, SILENCE)
 
 
 @dataclass(slots=True)
@@ -45,19 +47,26 @@ class Timeline:
         if last is None or last.scene != verdict.scene:
             start = 0.0
             if last:
-                start = last.end = max(self._onset(verdict), last.start + STEP_SECONDS / 2)
+                start = last.end = max(
+                    self._onset(verdict, last.scene), last.start + STEP_SECONDS / 2
+                )
             last, self._count = Segment(start, window.end, verdict.scene, 0.0), 0
             self.segments.append(last)
         self._count += 1
         last.end = window.end
         last.confidence += (verdict.confidence - last.confidence) / self._count
 
-    def _onset(self, verdict: Verdict) -> float:
-        """A change is announced late. It lies mid-way in the first window that pointed to it."""
+    def _onset(self, verdict: Verdict, before: str) -> float:
+        """A change is announced late. It lies mid-way in the first window that pointed to it.
+
+        But quiet shows only when it fills a window, and ends with the first step of sound.
+        """
         first = self._recent[-1]
         for window in reversed(self._recent):
             own = judge(self._model, window)
             if verdict.scene not in (own.scene, own.best):
                 break
             first = window
-        return first.end - first.seconds / 2
+        if verdict.scene in _QUIET:
+            return first.end - first.seconds
+        return first.end - (STEP_SECONDS if before in _QUIET else first.seconds / 2)

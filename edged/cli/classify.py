@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from edged.cli.options import add_features, add_numerics
 from edged.errors import EdgedError, UsageError, require_extra
+from edged.labels import RESERVED
 from edged.text import clock, printable, table
 
 if TYPE_CHECKING:
@@ -121,7 +122,12 @@ def _as_text(file: str, verdict: "Verdict", segments: list["Segment"]) -> str:
     if not segments:
         return line
     rows = [
-        (clock(s.start), clock(s.end), s.scene, f"{s.confidence:.0%}" if s.confidence else "")
+        (
+            clock(s.start),
+            clock(s.end),
+            s.scene,
+            "" if s.scene in RESERVED else f"{s.confidence:.0%}",
+        )
         for s in segments
     ]
     return f"{line}\n{table([('start', 'end', 'scene', 'confidence'), *rows], '>><>')}"

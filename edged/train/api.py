@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-from skl2onnx import to_onnx
-from skl2onnx.common.data_types import FloatTensorType
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedGroupKFold
@@ -24,7 +22,8 @@ from edged.errors import EdgedError
 from edged.files import write_atomically
 from edged.plugin import Plugin
 from edged.recipes import Recipe, load_recipe
-from edged.train.classifiers import OPSETS, Classifier, Fitted, Task
+from edged.train.classifiers import Classifier, Fitted, Task
+from edged.train.classifiers.perlabel import convert
 from edged.train.corpus import load_training
 from edged.train.evaluation import cross_validate
 from edged.train.examples import Clip, summaries
@@ -92,7 +91,9 @@ def evaluate(estimator: Any, data: Dataset, *, seed: int = 0) -> Summary:
 def save(estimator: Any, data: Dataset, path: str | Path) -> None:
     """Write a classifier that was fitted on rows of `data` as a model for `edged run`."""
     own = _Own(estimator=estimator, refit=False)
-    write_atomically(Path(path), fit(data.clips, data.recipe, classifier=own))
+    content = fit(data.clips, data.recipe, classifier=own)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(Path(path), content)
 
 
 def _recipe(recipe: str | Recipe, plugins: Sequence[str] | None) -> Recipe:
@@ -149,11 +150,7 @@ def _calibrated(estimator: Any, x: Array, y: Array, groups: Array) -> Any:
 
 
 def _convert(estimator: Any, columns: int) -> onnx.ModelProto:
-    inputs = [("features", FloatTensorType([None, columns]))]
     try:
-        graph: onnx.ModelProto = to_onnx(
-            estimator, initial_types=inputs, options={"zipmap": False}, target_opset=OPSETS
-        )
+        return convert(estimator, columns, {"zipmap": False})
     except (RuntimeError, NameError, ValueError) as error:
         raise EdgedError(f"skl2onnx cannot convert this classifier: {error}") from error
-    return graph

@@ -70,13 +70,23 @@ def load_corpus(
             f'no audio of the label "{lost[0]}" could be used. Mend its files, or leave it out.'
         )
     copies = _copies(clips)
-    warnings = [*_shortened([_describe(same) for same in copies]), *_telling_formats(clips)]
+    warnings = _shortened([_describe(same) for same in copies])
+    warnings += [*_shortened(_overlong(clips)), *_telling_formats(clips)]
     return Corpus(_join_groups(clips, copies), skipped, warnings)
 
 
 def _shortened(messages: list[str]) -> list[str]:
     rest = [f"{len(messages) - _LISTED} more like these."] if len(messages) > _LISTED else []
     return messages[:_LISTED] + rest
+
+
+def _overlong(clips: Sequence[Recording]) -> list[str]:
+    """A spreadsheet turns 2:30 into 02:30:00, which would label all the rest of the file."""
+    return [
+        f"{clip.entry} has only {clip.windows[-1].end:.0f} s of sound. Check its end time."
+        for clip in clips
+        if clip.entry.end and clip.entry.end - clip.entry.start > 2 * clip.windows[-1].end
+    ]
 
 
 def _copies(clips: Sequence[Recording]) -> list[list[Recording]]:

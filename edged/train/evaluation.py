@@ -1,5 +1,6 @@
 """Score exported models on clips, as `edged classify` would."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -56,6 +57,11 @@ def predict(model: Model, clip: Recording, fold: str | None = None) -> Predictio
     return Prediction(clip, model, verdict, fold)
 
 
+def _unscored(predictions: Sequence[Prediction]) -> list[str]:
+    reasons = Counter(p.verdict.reason for p in predictions if p.verdict.best is None)
+    return [f"Counted as wrong: {n} clips with no score, as {why}." for why, n in reasons.items()]
+
+
 def score_model(model: Model, clips: Sequence[Recording]) -> Evaluation:
     """Score `model` as it is. A clip with a label that it does not know counts as wrong."""
     labels = {clip.label for clip in clips}
@@ -80,6 +86,7 @@ def score_model(model: Model, clips: Sequence[Recording]) -> Evaluation:
             "the recordings that trained the model."
         )
     predictions = [predict(model, clip) for clip in progress(clips, "Scoring", "clip")]
+    notes += _unscored(predictions)
     return Evaluation(predictions, f'the model "{model.name}", not refitted', doubts, notes, seen)
 
 
@@ -102,7 +109,7 @@ def cross_validate(
         except EdgedError as error:
             raise type(error)(f"fold {split.name}: {error}") from error
         predictions += [predict(model, clip, split.name) for clip in split.test]
-    notes = []
+    notes = _unscored(predictions)
     if plan.untested:
         notes.append(f"Not tested, for lack of a second recording: {', '.join(plan.untested)}.")
     if unseen := {p.clip.label for p in predictions if p.clip.label not in p.model.info.labels}:

@@ -65,7 +65,8 @@ class Extractor:
                 keep_frames=self.keep_frames,
             )
             noted = replace(audio, blocks=hashed(audio.blocks))
-            windows = list(windows_of(unpadded(noted) if trim else noted, pipeline))
+            stream = windows_of(unpadded(noted) if trim else noted, pipeline)
+            windows = [replace(window, new_frames={}) for window in stream]
         kind = f"{audio.codec}, {audio.rate} Hz, {'mono' if audio.channels == 1 else 'stereo'}"
         return Features(digest.hexdigest()[:16], kind, windows)
 

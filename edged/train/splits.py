@@ -53,7 +53,7 @@ def plan_splits(clips: Sequence[Recording], window_seconds: int, seed: int = 0) 
     if not splits:
         raise EdgedError(
             "there is too little audio to test on. Give each label two recordings or more, "
-            f"or one of at least {3 * window_seconds} s."
+            f"or one of at least {2 * window_seconds + 4 * STEP_SECONDS} s."
         )
     tested = {clip.label for split in splits for clip in split.test}
     doubts = _ungrouped(shared)

@@ -84,6 +84,14 @@ def test_the_timeline_covers_the_file_and_dates_the_change(classify):
     assert lines[-1].split()[1:3] == ["0:01:20", "machine"]
 
 
+def test_the_timeline_dates_a_muted_stretch(classify, tmp_path):
+    rain = generate("rain", 20, seed=100)
+    write_wav(tmp_path / "muted.wav", np.concatenate([rain, 0 * rain, rain]))
+    _, [result] = classify(tmp_path / "muted.wav", "--json", "--timeline")
+    muted = [(s["start"], s["end"]) for s in result["timeline"] if s["scene"] == "no_input"]
+    assert muted == [(20, 40)]
+
+
 def test_the_shortest_file_has_a_timeline(classify):
     _, [result] = classify("two.wav", "--json", "--timeline")
     assert [(s["start"], s["end"]) for s in result["timeline"]] == [(0, 2)]

@@ -33,7 +33,7 @@ def take(tmp_path):
 
 @pytest.mark.parametrize("estimator", [FOREST, MLP], ids=["forest", "mlp"])
 def test_a_saved_classifier_gives_its_own_answers(estimator, data, take, tmp_path, capsys):
-    model = str(tmp_path / "own.onnx")
+    model = str(tmp_path / "new/own.onnx")
     api.save(estimator.fit(data.x, data.y), data, model)
     features = api.features(take, recipe=data.recipe)
     assert (features.columns, features.times.tolist()) == (data.columns, [2, 4, 6, 8, 10])
@@ -45,6 +45,7 @@ def test_a_saved_classifier_gives_its_own_answers(estimator, data, take, tmp_pat
     assert "traffic" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
 def test_a_classifier_without_probabilities_is_calibrated(data):
     assert api.evaluate(make_pipeline(StandardScaler(), SVC()), data).accuracy > 0.9
 

@@ -3,6 +3,7 @@ import re
 import shutil
 import sys
 
+import numpy as np
 import pytest
 
 from edged import registry
@@ -44,6 +45,20 @@ def test_a_failed_fit_keeps_the_old_model(train, scene_folder, tmp_path):
     assert (status, (tmp_path / "old.onnx").read_text()) == (1, "good")
     assert "two labels" in error
     assert "cannot write" in train("fit", "missing", "--out", "old.onnx/a.onnx")[2]
+
+
+def test_clips_that_cannot_be_scored_are_explained(train, scene_folder, tmp_path):
+    for scene in SCENES[:2]:
+        pair = [generate(scene, 4, seed=seed) for seed in (0, 1)]
+        write_wav(tmp_path / "stereo" / scene / "take.wav", np.hstack(pair))
+    assert train("fit", "stereo", "--features", "binaural", "--out", "a.onnx")[0] == 0
+    assert "needs true stereo" in train("evaluate", scene_folder, "--model", "a.onnx")[1]
+
+
+def test_a_plugin_with_no_integer_form_is_refused_once(train, scene_folder):
+    assert train("fit", scene_folder, "--features", "events", "--out", "a.onnx")[0] == 0
+    status, _, error = train("evaluate", scene_folder, "--model", "a.onnx", "--numerics", "fixed")
+    assert (status, error.count("no integer form")) == (2, 1)
 
 
 def test_one_long_recording_per_label(train, tmp_path):

@@ -51,6 +51,13 @@ def test_padding_is_not_learned(data):
     assert np.array_equal(values(load_corpus(data, extractor())), plain)
 
 
+def test_an_end_far_past_the_file_is_reported(data):
+    rows = "path,label,end\nrain/0.wav,rain,00:03:00\nbirds/0.wav,birds,5"
+    (data / "manifest.csv").write_text(rows)
+    (warning,) = load_corpus(data, extractor()).warnings
+    assert "rain/0.wav from 0 s to 180 s has only 4 s" in warning
+
+
 def test_the_cache_is_bounded(data, monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", 1500)
     load_corpus(data, extractor())

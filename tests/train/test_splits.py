@@ -66,6 +66,8 @@ def test_without_groups_the_score_is_in_doubt_and_a_lone_short_clip_only_trains(
     assert all(clips[-1] in split.train for split in plan.splits)
 
 
-def test_too_little_audio():
-    with pytest.raises(EdgedError, match="too little audio"):
-        plan_splits([clip("a", "a"), clip("b", "b")], 10)
+@pytest.mark.parametrize(("window", "needed"), [(2, 12), (10, 28)])
+def test_too_little_audio_says_how_much_will_do(window, needed):
+    with pytest.raises(EdgedError, match=f"too little audio.* {needed} s"):
+        plan_splits([clip(name, name, steps=needed // 2 - 1) for name in "ab"], window)
+    assert plan_splits([clip(name, name, steps=needed // 2) for name in "ab"], window).splits

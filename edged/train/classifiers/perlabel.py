@@ -16,10 +16,16 @@ from edged.modelinfo import Accuracy
 from edged.train.classifiers import OPSETS, Fitted
 
 
-def _convert(estimator: Any, prefix: str, options: Mapping[str, bool]) -> onnx.GraphProto:
-    shape = FloatTensorType([None, estimator.n_features_in_])
+def convert(estimator: Any, columns: int, options: Mapping[str, bool]) -> onnx.ModelProto:
+    """A scikit-learn estimator as a graph that takes rows of `features`."""
+    inputs = [("features", FloatTensorType([None, columns]))]
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # it reads SVC.probA_
-        model = to_onnx(estimator, None, "part", [("x", shape)], OPSETS, options)
+        model: onnx.ModelProto = to_onnx(estimator, None, "part", inputs, OPSETS, options)
+    return model
+
+
+def _part(estimator: Any, prefix: str, options: Mapping[str, bool]) -> onnx.GraphProto:
+    model = convert(estimator, estimator.n_features_in_, options)
     return compose.add_prefix_graph(model.graph, prefix)
 
 
@@ -37,8 +43,8 @@ def export(
     `score(scorer, rows)` must be the last column of that scorer's last output in skl2onnx. The
     scorers take the output of `front`, held within `limit` of zero.
     """
-    first = _convert(front, "front.", {})
-    rest = [_convert(scorer, f"label{i}.", options) for i, scorer in enumerate(scorers)]
+    first = _part(front, "front.", {})
+    rest = [_part(scorer, f"label{i}.", options) for i, scorer in enumerate(scorers)]
     nodes = [
         helper.make_node("Identity", ["features"], [first.input[0].name]),
         *first.node,

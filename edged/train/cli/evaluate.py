@@ -36,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
     import msgspec
 
     from edged.model import Model
+    from edged.pipeline import check_numerics
     from edged.recipes import load_recipe
     from edged.train.corpus import load_corpus, load_training
     from edged.train.evaluation import cross_validate, score_model
@@ -49,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
     if args.model:
         model = Model.load(args.model)
         plugins, info = model.select(args.features), model.info
+        check_numerics(plugins, args.numerics)
         extractor = Extractor(plugins, info.window_seconds, info.per_frame, args.numerics)
         corpus = load_corpus(args.data, extractor, cache=args.cache)
         corpus.log()
