@@ -37,9 +37,10 @@ def _entries(path: Path) -> list[Entry]:
         raise UsageError(f"{path}: DATA is a folder or a manifest, not one audio file.")
     if not path.is_dir():
         return read_manifest(path)
+    files = {child.name.lower(): child for child in _children(path) if child.is_file()}
     for name in MANIFESTS:
-        if (path / name).is_file():
-            return read_manifest(path / name)
+        if name in files:
+            return read_manifest(files[name])
     entries = _by_folder(path) or _by_name(path)
     if not entries:
         raise EdgedError(

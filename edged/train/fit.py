@@ -118,7 +118,7 @@ def fit(
 def _task(clips: Sequence[Clip], recipe: Recipe, seed: int) -> Task:
     labels = tuple(sorted({clip.label for clip in clips}))
     if len(labels) < 2:
-        raise EdgedError(f"training needs two labels or more, and found {len(labels)}.")
+        raise EdgedError(f'training needs two labels or more, and found only "{"".join(labels)}".')
     for clip in clips:
         for window in clip.windows:
             for name in window.errors.keys() & recipe.plugins:

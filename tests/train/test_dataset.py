@@ -79,3 +79,8 @@ def test_tau_gives_its_locations_and_its_split(tmp_path):
     create(tmp_path, {"meta.csv": meta, train: f"filename\tscene_label\n{name}\tpark\n"})
     assert read_data(tmp_path) == [Entry(tmp_path / name, "park", "lisbon-1000")]
     assert read_data(tmp_path / train) == [Entry(tmp_path / name, "park")]
+
+
+def test_a_manifest_is_found_in_any_case(tmp_path):
+    create(tmp_path, {"Manifest.CSV": "path,label,group\nx/a.wav,park,g\n", "x/a.wav": ""})
+    assert read_data(tmp_path) == [Entry(tmp_path / "x/a.wav", "park", "g")]
