@@ -25,8 +25,7 @@ def dispatch(
     """Run `package.<command>`, a module with `add_arguments(parser)` and `run(args) -> int`."""
     # The matrices are small: more BLAS threads only spin. This must precede NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Spares the collector's passes at exit, unless soxr would then report its objects as leaked.
-    atexit.register(lambda: None if "soxr" in sys.modules else gc.freeze())
+    atexit.register(gc.freeze)  # spares the collector's passes at exit
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # labels that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")

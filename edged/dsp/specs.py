@@ -3,6 +3,7 @@
 Sizes are in seconds and hertz, so that features mean the same at every sample rate.
 """
 
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -55,8 +56,13 @@ class Waveform(Spec):
             raise UsageError(f"resampling to {self.rate} Hz has no integer form.")
         import soxr
 
-        resampler = soxr.ResampleStream(rate, self.rate, 1 + self.stereo)
-        return lambda pcm: np.asarray(resampler.resample_chunk(np.ascontiguousarray(convert(pcm))))
+        held = [soxr.ResampleStream(rate, self.rate, 1 + self.stereo)]
+
+        def run(pcm: Array) -> Array:
+            return np.asarray(held[0].resample_chunk(np.ascontiguousarray(convert(pcm))))
+
+        weakref.finalize(run, held.clear)  # also at exit, or soxr's binding prints a leak report
+        return run
 
 
 def framer(length: int, hop: int) -> Stage:

@@ -144,17 +144,25 @@ def _fit_heads(
         results = [_HeldOut(rows, *pair) for pair in pairs]
     scatter, lone = Scatter(table, moves), table.lone_labels()
     heads = {
-        head: FittedHead(scatter, columns, scatter.project(columns), *_calibrate(result, lone))
+        head: FittedHead(
+            scatter,
+            columns,
+            scatter.project(columns),
+            *_calibrate(result, lone, len(scatter.means)),
+        )
         for (head, columns), result in zip(layouts.items(), results, strict=True)
     }
     return heads, results[0]
 
 
-def _calibrate(held_out: _HeldOut | None, lone: list[int]) -> tuple[float, float, float]:
+def _calibrate(
+    held_out: _HeldOut | None, lone: list[int], labels: int
+) -> tuple[float, float, float]:
     """The sharpness and the two limits of a `FittedHead`.
 
     A lone recording shows nothing of how its scene varies from day to day. Its held-out half
-    flatters the model, so confidence is held back, and the limits are widened by rule.
+    flatters the model, so confidence is held back by the share of such labels, and the limits are
+    widened by rule.
     """
     caution = 2 if lone else 1
     sharpness = USUAL_SHARPNESS
@@ -173,7 +181,9 @@ def _calibrate(held_out: _HeldOut | None, lone: list[int]) -> tuple[float, float
         if (fair := ~np.isin(truth, lone)).any():
             distance = max(distance, np.quantile(held_out.distances[fair].min(axis=1), 0.98))
             surprise = max(surprise, np.quantile(held_out.surprise[fair], 0.98))
-    return min(sharpness, USUAL_SHARPNESS) / caution if lone else sharpness, distance, surprise
+    if lone:
+        sharpness = min(sharpness, USUAL_SHARPNESS) / (1 + len(lone) / labels)
+    return sharpness, distance, surprise
 
 
 def _accuracy(held_out: _HeldOut, labels: tuple[str, ...], lone: bool) -> Accuracy:

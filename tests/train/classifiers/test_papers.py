@@ -54,6 +54,7 @@ def test_a_recipe_trains_and_runs_in_the_daemon(name, daemon, tmp_path):
     running.play("rain")
     assert running.wait() == 0, running.stderr
     assert running.scenes() == ["rain"]
+    assert "leaked" not in running.stderr
 
 
 def test_the_svm_separates_scenes_that_differ_only_in_space():
