@@ -10,6 +10,7 @@ import shlex
 import socket
 import socketserver
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ Commands: TypeAlias = Mapping[str, Callable[[dict[str, Any]], Any]]
 SOCKET = "control.sock"
 MAX_REQUEST_BYTES = 1 << 16
 TIMEOUT_SECONDS = 30
+START_SECONDS = 10
 
 
 class _Request(msgspec.Struct, forbid_unknown_fields=True):
@@ -60,12 +62,24 @@ def _address(state_dir: Path) -> Iterator[str]:
         os.close(folder)
 
 
+def _connect(link: socket.socket, address: str, state_dir: Path) -> None:
+    """A daemon holds its folder for a moment before it listens, as in `edged run & edged teach`."""
+    deadline = time.monotonic() + START_SECONDS
+    while True:
+        try:
+            return link.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError):
+            if time.monotonic() > deadline or not folders.is_locked(state_dir):
+                raise
+        time.sleep(0.1)
+
+
 def request(state_dir: Path, command: str, arguments: Mapping[str, Any] | None = None) -> Any:
     """Run a command in the daemon that owns `state_dir`. Its errors are raised here."""
     try:
         with socket.socket(socket.AF_UNIX) as link, _address(state_dir) as address:
             link.settimeout(TIMEOUT_SECONDS)
-            link.connect(address)
+            _connect(link, address, state_dir)
             link.sendall(msgspec.json.encode(_Request(command, dict(arguments or {}))) + b"\n")
             with link.makefile("rb") as stream:
                 reply = msgspec.json.decode(stream.readline(), type=_Reply)

@@ -1,10 +1,11 @@
 import socket
 import stat
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
 
-from edged import control
+from edged import control, folders
 from edged.errors import EdgedError, UsageError
 
 
@@ -50,3 +51,12 @@ def test_bad_requests_and_idle_clients_hold_nothing_up(folder, line, monkeypatch
 def test_no_daemon(tmp_path):
     with pytest.raises(EdgedError, match="no daemon is running"):
         control.request(tmp_path / "absent", "status")
+
+
+def test_a_daemon_that_is_still_starting_is_waited_for(tmp_path):
+    folders.lock(tmp_path)
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(control.request, tmp_path, "echo", {"a": 1})
+        assert not wait([reply], timeout=0.3).done
+        with closing(control.ControlServer(tmp_path, COMMANDS)):
+            assert reply.result() == {"a": 1}
