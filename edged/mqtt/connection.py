@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage, WebsocketConnectionError
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
@@ -25,6 +27,8 @@ from edged.mqtt.settings import MqttSettings
 KEEPALIVE_SECONDS = 30
 ANSWER_SECONDS = 10.0
 MAX_PASSWORD_BYTES = 65535
+MAX_PACKET_BYTES = 1 << 16
+"""An MQTT 5 broker keeps larger messages to itself, so they cannot fill the device's memory."""
 MQTT_5 = MQTTProtocolVersion.MQTTv5
 _OLD_BROKER = "Unsupported protocol version"
 
@@ -84,9 +88,12 @@ class Connection:
 
     def open(self, *, spoke_5: bool = False) -> None:
         """Connect and log in, or raise `BrokerError`. `spoke_5` if this broker has done so."""
-        address = self._address
+        address, limits = self._address, None
+        if self.speaks_5:
+            limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            limits.MaximumPacketSize = MAX_PACKET_BYTES
         try:
-            self._client.connect(address.host, address.port, KEEPALIVE_SECONDS)
+            self._client.connect(address.host, address.port, KEEPALIVE_SECONDS, properties=limits)
         except OSError as error:
             raise BrokerError(f"cannot reach the broker {address}: {_explain(error)}") from error
         try:
@@ -160,7 +167,7 @@ class Connection:
         elif self._login.is_failure:
             why = f"refused the login ({self._login}). Check mqtt.username and the password"
         else:
-            why = "dropped the connection. If it keeps doing so, look for a device of the same name"
+            why = "hung up or fell silent. If it keeps doing so, look for a device of the same name"
         return BrokerError(f"the broker {self._address} {why}.")
 
 

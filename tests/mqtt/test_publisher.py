@@ -156,6 +156,15 @@ def test_only_fresh_well_formed_commands_are_obeyed(broker, subscriber, make_pub
     assert "4096 bytes" in oversized
 
 
+def test_a_huge_command_never_reaches_the_device(broker, subscriber, make_publisher):
+    make_publisher(broker.url, lambda *_: "done", remote_control=True)
+    subscriber.wait_for("status", "online")
+    subscriber.publish(f"{COMMAND}/teach", "x" * 1_000_000)
+    subscriber.publish(f"{COMMAND}/undo", {})
+    assert json.loads(subscriber.wait_for("reply")) == {"command": "undo", "result": "done"}
+    assert subscriber.texts("status") == ["online"]
+
+
 def test_commands_work_through_a_broker_without_mqtt_5(make_publisher, monkeypatch):
     monkeypatch.setattr("edged.mqtt.connection.ANSWER_SECONDS", 2)
     heard = []
