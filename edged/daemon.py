@@ -246,7 +246,9 @@ class Daemon:
 
     def _deliver(self) -> bool:
         publisher = self._reporter.publisher
-        return not (publisher and self._reporter.changes) or publisher.flush(DELIVERY_SECONDS)
+        if not (publisher and self._reporter.changes):
+            return True
+        return publisher.flush(DELIVERY_SECONDS, lambda: self._stopping) or self._stopping
 
     def _close(self) -> None:
         self._notifier.send("STOPPING=1")
@@ -259,7 +261,7 @@ class Daemon:
         source, delivery = self._config.input.name, self._reporter.delivery()
         return {
             "time": self._clock.iso(self._clock.now()),
-            **self._health.payload(source, delivery, self._page.problem),
+            **self._health.payload(source, delivery, self._page.problem, self._teacher.problem),
             "model": self._listener.setup.model.name,
             "teaching": self._teacher.status(),
         }

@@ -74,8 +74,10 @@ class Health:
         self._condition, self._was_waiting, self.due = condition, waiting, now + HEALTH_SECONDS
         return True
 
-    def payload(self, source: str, delivery: Delivery | None, page: str | None) -> dict[str, Any]:
-        """`page` is why the live page is off, if it should be on."""
+    def payload(
+        self, source: str, delivery: Delivery | None, *others: str | None
+    ) -> dict[str, Any]:
+        """`others` are the problems of the parts that keep track of their own."""
         problems = [
             self._input["reason"],
             *(f'the plugin "{name}" failed: {why}' for name, why in self._plugin_errors.items()),
@@ -83,7 +85,7 @@ class Health:
             *self._problems.values(),
             delivery and delivery.reason,
             delivery and delivery.outbox_problem,
-            page,
+            *others,
         ]
         return {
             "ok": not any(problems),

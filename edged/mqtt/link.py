@@ -88,8 +88,8 @@ class Link:
             latest = self._latest.values()
             self._queue = deque(sorted(latest, key=lambda m: m.topic.startswith(self._base)))
 
-    def flush(self, patience_seconds: float) -> None:
-        """Wait until all is sent, or until nothing has been for `patience_seconds`."""
+    def flush(self, patience_seconds: float, give_up: Callable[[], bool]) -> None:
+        """Wait until all is sent, nothing has been for `patience_seconds`, or `give_up` says so."""
         self._hurry = True
         self._nudge()
         with self._changed:
@@ -97,8 +97,9 @@ class Link:
             while self._queue or self._sending or self._outbox.backlog:
                 if sent != self._sent:
                     sent, deadline = self._sent, time.monotonic() + patience_seconds
-                if not self._changed.wait(deadline - time.monotonic()):
+                if time.monotonic() > deadline or give_up():
                     break
+                self._changed.wait(0.1)
         self._hurry = False
 
     def close(self) -> None:

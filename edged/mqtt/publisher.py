@@ -136,9 +136,11 @@ class Publisher:
             outbox_problem=outbox.problem,
         )
 
-    def flush(self, patience_seconds: float = 10.0) -> bool:
+    def flush(
+        self, patience_seconds: float = 10.0, give_up: Callable[[], bool] = lambda: False
+    ) -> bool:
         """Deliver what is pending, unless the broker stays away. True if no event is left."""
-        self._link.flush(patience_seconds)
+        self._link.flush(patience_seconds, give_up)
         return self._outbox.backlog == 0
 
     def close(self) -> None:

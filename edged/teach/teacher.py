@@ -119,6 +119,11 @@ class Teacher:
                 "optimistic": accuracy and accuracy.optimistic,
             }
 
+    @property
+    def problem(self) -> str | None:
+        """Why the store, and so the taught model, cannot be used."""
+        return None if self._models else self._notices[-1].text
+
     def close(self) -> None:
         with self._lock:
             self._end_lesson("the daemon stopped")
@@ -131,7 +136,7 @@ class Teacher:
     @property
     def _taught(self) -> TaughtModels:
         if self._models is None:
-            raise EdgedError(f"{self._notices[-1].text} Then reload or restart the daemon.")
+            raise EdgedError(f"{self.problem} Then reload or restart the daemon.")
         return self._models
 
     def _command(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import psutil
 import pytest
 
 from edged.cli import main
@@ -85,6 +86,14 @@ def test_events_wait_for_a_broker_that_stays_away(daemon, make_broker, recording
     assert daemon(*flags, state_dir=False).wait() == 0
     subscriber.catch_up()
     assert [event["scene"] for event in subscriber.events()] == 2 * first.scenes()
+
+
+def test_sigterm_ends_the_wait_for_the_broker(daemon, make_broker, recording):
+    run = daemon("--input", recording, "--fast", "--broker", make_broker().url)
+    run.wait_for_scene("birds")
+    run.wait_for(lambda _: not psutil.Process(run.process.pid).children())
+    assert run.stop() == 0
+    assert "stayed away" not in run.stderr
 
 
 def test_one_daemon_per_folder_and_file_runs_keep_off_it(daemon, recording, tmp_path, capsys):

@@ -105,6 +105,14 @@ def test_features_may_name_a_plugin_that_only_the_taught_model_has(daemon, pupil
     running.wait_for(lambda status: status["health"]["plugins"] == ["mfcc"])
 
 
+def test_a_store_that_cannot_be_opened_is_a_problem_in_health(daemon, tmp_path):
+    (tmp_path / "taught").mkdir()
+    (tmp_path / "taught/index.json").write_text("{")
+    health = daemon(state_dir=tmp_path).status()["health"]
+    assert not health["ok"]
+    assert "index.json: it is damaged" in health["problems"][0]
+
+
 def test_a_daemon_that_stops_during_a_lesson_is_explained(daemon):
     running = daemon()
     running.status()
