@@ -4,10 +4,6 @@ Each figure is drawn under the paper's protocol (2 s segments, five random 60/40
 one recording on both sides) and beside it on folds by recording. DATA needs a `fold` column.
 """
 
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
-
 import argparse
 from itertools import compress
 from pathlib import Path

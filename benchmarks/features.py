@@ -1,9 +1,5 @@
 """CPU time of the papers' features beside their peers: python -m benchmarks.features"""
 
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
-
 from collections.abc import Callable
 from functools import partial
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from edged.dsp.arithmetic import Array
-from edged.dsp.probe import ZERO_DBFS
 from edged.labels import NO_INPUT, SILENCE, UNCERTAIN
 from edged.model import Model
 from edged.pipeline import STEP_SECONDS, Window
@@ -43,7 +42,7 @@ def judge(model: Model, window: Window, min_confidence: float | None = None) -> 
     info, signal = model.info, window.signal
     if not math.isfinite(signal.level_dbfs):
         return Verdict(NO_INPUT, reason="the audio holds samples that are NaN or infinite")
-    if signal.level_dbfs <= ZERO_DBFS + 1:
+    if signal.is_zeros:
         return Verdict(NO_INPUT, reason="the audio holds only zeros")
     scores = model.score(window)
     if scores is None or not np.isfinite(scores.probabilities).all():
@@ -160,9 +159,8 @@ class Tracker:
         agreed = verdict.scene != UNCERTAIN and self._streak >= 2
         if current is None or current.best is None:
             return agreed or self._doubts >= _FIRST_PATIENCE
-        if (
-            window.end <= self._model.info.window_seconds
-        ):  # each window has heard more than the last
+        # Until the window is full, each one has heard more than the last.
+        if window.end <= self._model.info.window_seconds:
             return agreed
         if self._doubts >= self._patience:
             return verdict.reason is not None or self._streak >= 3

@@ -15,7 +15,7 @@ from edged.dsp.arithmetic import Array
 from edged.dsp.fixed import FEATURE_Q, SAMPLE_Q, Fixed
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError
-from edged.pipeline import STEP_SECONDS, Pipeline, Window
+from edged.pipeline import STEP_SECONDS, Pipeline, Window, check_plugin_errors
 from edged.plugin import Plugin
 from edged.recipes import Recipe
 from edged.recording import open_recording, windows_of
@@ -62,9 +62,7 @@ def export_features(path: Path, recipe: Recipe, numerics: Numerics) -> dict[str,
 
 
 def _arrays(recipe: Recipe, windows: Sequence[Window]) -> dict[str, Array]:
-    for window in windows:
-        for name, error in window.errors.items():
-            raise EdgedError(f'the plugin "{name}" failed: {error}')
+    check_plugin_errors(windows)
     arrays: dict[str, Array] = {}
     absent = []
     for name, plugin in recipe.plugins.items():

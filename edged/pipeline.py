@@ -39,6 +39,13 @@ class Window:
     """Of the newest step alone. See `Reading`."""
 
 
+def check_plugin_errors(windows: Iterable[Window]) -> None:
+    """Stop at a plugin's first failure, for work that cannot go on without its features."""
+    for window in windows:
+        for name, error in window.errors.items():
+            raise EdgedError(f'the plugin "{name}" failed: {error}')
+
+
 def check_numerics(plugins: Mapping[str, Plugin], numerics: Numerics) -> None:
     """Refuse plugins that cannot run in `numerics`. Nothing falls back to floats."""
     for name, plugin in plugins.items():

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from edged.dsp.arithmetic import Array
-from edged.dsp.probe import ZERO_DBFS, Probe
+from edged.dsp.probe import Probe
 
 _FULL_SCALE = 0.98  # G.711 and 8-bit audio peak here
 _MAX_CLIPPED = 0.001
@@ -32,7 +32,7 @@ def assess(
         return
     probe = Probe(rate)
     signal = probe.signal([probe.read(part) for part in np.array_split(pcm, len(pcm) // rate)])
-    if signal.level_dbfs <= ZERO_DBFS + 1:
+    if signal.is_zeros:
         yield Finding("FAIL", "level", "no signal. Check that it is wired up and not muted.")
         return
     level = f"{signal.level_dbfs:.0f} dBFS"

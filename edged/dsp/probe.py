@@ -43,6 +43,14 @@ class Signal:
     layout: Layout
     relief: float = 100.0
 
+    @property
+    def is_zeros(self) -> bool:
+        return self.level_dbfs <= ZERO_DBFS + 1
+
+    @property
+    def has_sound(self) -> bool:
+        return not (self.is_zeros or math.isnan(self.level_dbfs))
+
 
 class Reading(NamedTuple):
     """One block's part in a `Signal`."""

@@ -8,7 +8,6 @@ from dataclasses import replace
 from edged import registry
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.dsp.probe import ZERO_DBFS
 from edged.pipeline import STEP_SECONDS, Pipeline, Window
 from edged.plugin import Plugin
 from edged.teach.store import Features
@@ -90,7 +89,7 @@ class Lesson:
 
 
 def _fault(window: Window) -> str | None:
-    if not window.signal.level_dbfs > ZERO_DBFS + 1:
+    if not window.signal.has_sound:
         return "the input gave only zeros or invalid samples (is the microphone muted?)"
     for name, error in window.errors.items():
         return f'the plugin "{name}" failed ({error})'

@@ -20,6 +20,7 @@ from sklearn.pipeline import Pipeline
 from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
 from edged.files import write_atomically
+from edged.pipeline import check_plugin_errors
 from edged.plugin import Plugin
 from edged.recipes import Recipe, load_recipe
 from edged.train.classifiers import Classifier, Fitted, Task
@@ -108,10 +109,7 @@ def _columns(plugins: Mapping[str, Plugin]) -> list[str]:
 def _rows(clips: Sequence[Clip], plugins: Mapping[str, Plugin]) -> tuple[Array, Array, Array]:
     """Features, labels and groups of the windows that have every plugin."""
     rows = [(c, w) for c in clips for w in c.windows if plugins.keys() <= w.summaries.keys()]
-    for clip in clips:
-        for window in clip.windows:
-            for name, error in window.errors.items():
-                raise EdgedError(f'the plugin "{name}" failed: {error}')
+    check_plugin_errors(window for clip in clips for window in clip.windows)
     x = summaries([window for _, window in rows], list(plugins))
     return x, np.array([c.label for c, _ in rows]), np.array([c.group for c, _ in rows])
 

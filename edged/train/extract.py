@@ -11,7 +11,6 @@ from pathlib import Path
 
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
 from edged.pipeline import Pipeline
 from edged.plugin import Plugin
@@ -118,7 +117,7 @@ class Extractor:
             features = self.features(path, entry.start, entry.end)
         except EdgedError as error:
             return f"{entry}{printable(str(error).removeprefix(str(path)))}"
-        if all(window.signal.level_dbfs <= ZERO_DBFS + 1 for window in features.windows):
+        if all(window.signal.is_zeros for window in features.windows):
             return f"{entry}: it holds only zeros. Check the recorder's input."
         if cache and not any(window.errors for window in features.windows):
             cache.put(key, features)

@@ -11,7 +11,7 @@ import onnx
 
 from edged import __version__, registry
 from edged.decision import PLAIN_RELIEF, whole_windows
-from edged.dsp.probe import ZERO_DBFS, Signal
+from edged.dsp.probe import Signal
 from edged.errors import EdgedError
 from edged.model import TOLERANCE, Graph
 from edged.modelinfo import (
@@ -24,7 +24,7 @@ from edged.modelinfo import (
     ModelInfo,
     SelfTest,
 )
-from edged.pipeline import STEP_SECONDS, Window
+from edged.pipeline import STEP_SECONDS, Window, check_plugin_errors
 from edged.plugin import Plugin
 from edged.recipes import Recipe
 from edged.train import classifiers
@@ -119,14 +119,11 @@ def _task(clips: Sequence[Clip], recipe: Recipe, seed: int) -> Task:
     labels = tuple(sorted({clip.label for clip in clips}))
     if len(labels) < 2:
         raise EdgedError(f'training needs two labels or more, and found only "{"".join(labels)}".')
-    for clip in clips:
-        for window in clip.windows:
-            for name in window.errors.keys() & recipe.plugins:
-                raise EdgedError(f'the plugin "{name}" failed: {window.errors[name]}')
+    check_plugin_errors(window for clip in clips for window in clip.windows)
     heard = [
         replace(clip, windows=windows)
         for clip in clips
-        if (windows := [w for w in clip.windows if w.signal.level_dbfs > ZERO_DBFS + 1])
+        if (windows := [w for w in clip.windows if w.signal.has_sound])
     ]
     for label in set(labels) - {clip.label for clip in heard}:
         raise EdgedError(f'the label "{label}" has no audio, or only zeros.')
