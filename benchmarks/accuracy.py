@@ -25,10 +25,10 @@ from benchmarks import starter, streams, teaching
 from benchmarks.alterations import ALTERATIONS, non_scenes
 from benchmarks.corpus import RECIPE, Case, grouped, load_cases, train, windows_of
 from benchmarks.yamnet import Yamnet
-from edged.decision import judge
+from edged.analysers.scene.decision import judge
+from edged.base.labels import UNCERTAIN
 from edged.dsp.arithmetic import Array
-from edged.labels import UNCERTAIN
-from edged.model import Model
+from edged.model.file import Model
 from edged.train.evaluation import Evaluation, Prediction, cross_validate
 from edged.train.metrics import accuracy, summarise
 

@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from edged.text import table
+from edged.base.text import table
 from edged.train.dataset import read_data
 
 EDGED, TRAIN = (Path(sys.executable).with_name(name) for name in ("edged", "edged-train"))

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from edged.audio import open_audio
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.model import Model
-from edged.pipeline import Pipeline, Window
-from edged.recipes import load_recipe
+from edged.features.pipeline import Pipeline, Window
+from edged.features.recipes import load_recipe
+from edged.inputs.audio import open_audio
+from edged.model.file import Model
 from edged.train.corpus import extractor_for, load_corpus
 from edged.train.evaluation import Prediction, cross_validate, predict
 from edged.train.examples import Clip

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edged.audio import open_audio
+from edged.inputs.audio import open_audio
 from edged.testing import stream
 from edged.train.dataset import read_data
 from edged_plugins.cues import HOP, RATE, Cues

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from msgspec.structs import replace
 
 from edged.dsp.arithmetic import Array
-from edged.recipes import load_recipe
+from edged.features.recipes import load_recipe
 from edged.train import classifiers
 from edged.train.classifiers.gmm import log_likelihoods
 from edged.train.corpus import extractor_for, load_corpus

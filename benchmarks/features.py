@@ -11,8 +11,8 @@ from audioflux.type import WindowType
 from benchmarks.timing import cpu_seconds
 from edged.demo.scenes import generate
 from edged.dsp.arithmetic import Array
+from edged.features.recipes import load_recipe
 from edged.plugin import Plugin
-from edged.recipes import load_recipe
 from edged.testing import stream
 from edged_plugins.mfcc import Mfcc
 from tests import literal

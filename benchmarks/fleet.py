@@ -13,8 +13,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from edged.mqtt.publisher import Publisher
-from edged.mqtt.settings import MqttSettings
+from edged.outputs.mqtt.publisher import Publisher
+from edged.outputs.mqtt.settings import MqttSettings
 from tests.rigs.broker import Broker, wait_until
 
 CHANGE_SECONDS = 2.0

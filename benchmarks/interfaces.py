@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.commands import EDGED, TRAIN, Command, enlarge, measure
-from edged import control
-from edged.recipes import bundled
+from edged.features.recipes import bundled
+from edged.outputs import control
 from edged.train.dataset import read_data
 from tests.rigs.broker import free_port
 

@@ -20,8 +20,8 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from edged import control
 from edged.demo.scenes import generate, write_wav
+from edged.outputs import control
 from tests.rigs.broker import Broker, free_port
 from tests.rigs.microphone import virtual_microphone
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from edged.mqtt.publisher import Publisher
-from edged.mqtt.settings import MqttSettings
+from edged.outputs.mqtt.publisher import Publisher
+from edged.outputs.mqtt.settings import MqttSettings
 from tests.rigs.broker import Broker, free_port, wait_until
 
 FLOWS = Path(__file__).parents[1] / "deploy/node-red/flows.json"

@@ -11,9 +11,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from edged.mqtt.outbox import MAX_EVENTS
-from edged.mqtt.publisher import OUTBOX_FILE, Publisher
-from edged.mqtt.settings import MqttSettings
+from edged.outputs.mqtt.outbox import MAX_EVENTS
+from edged.outputs.mqtt.publisher import OUTBOX_FILE, Publisher
+from edged.outputs.mqtt.settings import MqttSettings
 from tests.rigs.broker import Broker
 
 MONTH_SECONDS = 30 * 24 * 3600

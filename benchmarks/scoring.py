@@ -16,10 +16,10 @@ from benchmarks.alterations import to_int16
 from benchmarks.corpus import read, train, windows_of
 from benchmarks.timing import cpu_seconds
 from benchmarks.yamnet import Yamnet
-from edged.decision import Tracker
+from edged.analysers.scene.decision import Tracker
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.pipeline import Pipeline
+from edged.features.pipeline import Pipeline
 from edged.train.dataset import read_data
 from edged.train.examples import Clip
 

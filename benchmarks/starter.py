@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edged.model import Model
+from edged.model.file import Model
 from edged.train.corpus import load_corpus
 from edged.train.dataset import read_data
 from edged.train.evaluation import score_model

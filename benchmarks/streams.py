@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.alterations import door_slam
 from benchmarks.corpus import Case, grouped, windows_of
-from edged.decision import Tracker, judge
+from edged.analysers.scene.decision import Tracker, judge
 from edged.dsp.arithmetic import Array
-from edged.model import Model
-from edged.pipeline import Window
+from edged.features.pipeline import Window
+from edged.model.file import Model
 
 CLIPS_PER_SCENE = 4
 _FADE = 441

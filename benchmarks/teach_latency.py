@@ -21,11 +21,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from edged import control
-from edged.audio import open_audio
 from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
-from edged.recipes import load_recipe
+from edged.features.recipes import load_recipe
+from edged.inputs.audio import open_audio
+from edged.outputs import control
 from edged.teach.lesson import Lesson
 from edged.teach.store import FOLDER, READY_SECONDS, Store
 from edged.train.dataset import read_data

@@ -15,7 +15,7 @@ import numpy as np
 from edged.demo import tour
 from edged.demo.broker import HOST, loopback_broker, subscribe
 from edged.demo.scenes import SCENES, write_wav
-from edged.recipes import load_recipe
+from edged.features.recipes import load_recipe
 
 
 def run(python: Path, *arguments: object) -> str:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import tomlkit
 
-from edged.config import load_config
+from edged.base.files import write_atomically
+from edged.daemon.config import load_config
 from edged.errors import EdgedError
-from edged.files import write_atomically
 
 NEW = "# Every key is optional: see docs/configuration.md. `systemctl reload` applies changes.\n"
 

@@ -12,9 +12,10 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 
 import numpy as np
 
+from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array, Stage
 from edged.dsp.frontend import FrontEnd, Numerics, arithmetic
-from edged.pipeline import FIXED_RATES, STEP_SECONDS, Pipeline
+from edged.features.pipeline import FIXED_RATES, Pipeline
 from edged.plugin import Plugin, Spec
 
 TOLERANCE = 1e-3

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import settings
 
 from edged.demo.scenes import SCENES, generate, write_wav
-from edged.pipeline import Pipeline
-from edged.recipes import load_recipe
+from edged.features.pipeline import Pipeline
+from edged.features.recipes import load_recipe
 from edged.train.examples import Clip
 
 pytest_plugins = [

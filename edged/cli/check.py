@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from edged import control
-from edged.capture.quality import Finding, assess
-from edged.capture.settings import InputSettings
-from edged.capture.source import Chunk, Loss, Source
+from edged.analysers.scene.decision import Tracker
 from edged.cli.run import add_overrides
-from edged.config import Config, load_config
-from edged.decision import Tracker
+from edged.daemon.config import Config, load_config
+from edged.daemon.loading import load_setup
 from edged.dsp.arithmetic import Float32
 from edged.errors import EdgedError
-from edged.loading import load_setup
-from edged.model import Model
-from edged.mqtt.connection import check_login
-from edged.pipeline import MIN_RATE
+from edged.features.pipeline import MIN_RATE
+from edged.inputs.capture.quality import Finding, assess
+from edged.inputs.capture.settings import InputSettings
+from edged.inputs.capture.source import Chunk, Loss, Source
+from edged.model.file import Model
+from edged.outputs import control
+from edged.outputs.mqtt.connection import check_login
 from edged.teach.models import known_features, model_in_use
 
 _LISTEN_SECONDS = 4

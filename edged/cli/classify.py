@@ -7,15 +7,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edged.base.labels import RESERVED
+from edged.base.text import clock, printable, table
 from edged.cli.options import add_features, add_numerics
 from edged.errors import EdgedError, UsageError, require_extra
-from edged.labels import RESERVED
-from edged.text import clock, printable, table
 
 if TYPE_CHECKING:
-    from edged.decision import Verdict
-    from edged.model import Model
-    from edged.timeline import Segment
+    from edged.analysers.scene.decision import Verdict
+    from edged.analysers.scene.timeline import Segment
+    from edged.model.file import Model
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +51,8 @@ def probability(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
-    from edged.model import Model
-    from edged.pipeline import check_numerics
+    from edged.features.pipeline import check_numerics
+    from edged.model.file import Model
 
     if args.plot:
         _check_plot(args.plot, len(args.files))
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
             continue
         print((_as_json if args.json else _as_text)(file, verdict, segments), flush=True)
         if args.plot:
-            from edged.plot import draw_timeline
+            from edged.archive.plot import draw_timeline
 
             draw_timeline(segments, printable(Path(file).name), args.plot)
     return status
@@ -88,9 +88,9 @@ def _check_plot(path: Path, files: int) -> None:
 def _classify(
     file: str, model: "Model", args: argparse.Namespace
 ) -> tuple["Verdict", list["Segment"]]:
-    from edged.decision import judge_recording
-    from edged.recording import open_recording, unpadded, windows_of
-    from edged.timeline import Timeline
+    from edged.analysers.scene.decision import judge_recording
+    from edged.analysers.scene.timeline import Timeline
+    from edged.inputs.recording import open_recording, unpadded, windows_of
 
     timeline = Timeline(model, args.min_confidence)
     with open_recording(Path(file)) as audio:

@@ -3,9 +3,9 @@
 import argparse
 from contextlib import closing
 
-from edged.capture import wire
-from edged.capture.child import Child
 from edged.errors import EdgedError, require_extra
+from edged.inputs.capture import wire
+from edged.inputs.capture.child import Child
 
 _TIMEOUT_SECONDS = 10
 

@@ -33,7 +33,7 @@ def dispatch(
     logging.getLogger("edged").setLevel(logging.INFO)
     words = list(sys.argv[1:] if argv is None else argv)
     if any("@" in word for word in words):
-        from edged.argv import hide_url_passwords
+        from edged.base.argv import hide_url_passwords
 
         hide_url_passwords()
     parser = argparse.ArgumentParser(prog=program, description=description)

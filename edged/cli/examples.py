@@ -5,10 +5,10 @@ import json
 from datetime import datetime
 from typing import Any
 
-from edged import control
 from edged.cli.teach import follow
-from edged.config import add_config_flags, find_state_dir
+from edged.daemon.config import add_config_flags, find_state_dir
 from edged.errors import UsageError
+from edged.outputs import control
 
 ACTIONS = {
     "list": "list: the labels, their examples and the taught model (the default)",

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from edged.base.text import printable, table
 from edged.cli.options import add_features, add_numerics
 from edged.cli.output import check_output
-from edged.text import printable, table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +28,10 @@ def run(args: argparse.Namespace) -> int:
 
     import numpy as np
 
-    from edged.export import export_features
-    from edged.files import write_atomically
-    from edged.pipeline import check_numerics
-    from edged.recipes import load_recipe
+    from edged.archive.export import export_features
+    from edged.base.files import write_atomically
+    from edged.features.pipeline import check_numerics
+    from edged.features.recipes import load_recipe
 
     recipe = load_recipe(args.recipe).with_features(args.features)
     check_numerics(recipe.plugins, args.numerics)

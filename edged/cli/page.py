@@ -3,8 +3,8 @@
 import argparse
 import logging
 
-from edged import control
-from edged.config import add_config_flags, find_state_dir
+from edged.daemon.config import add_config_flags, find_state_dir
+from edged.outputs import control
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
-from edged.text import printable, table
+from edged.base.text import printable, table
 
 if TYPE_CHECKING:
-    from edged.registry import Entry
+    from edged.features.registry import Entry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def _text(facts: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    from edged.registry import installed
+    from edged.features.registry import installed
 
     for name, entry in sorted(installed().items()):
         facts = _describe(name, entry)

@@ -9,11 +9,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from edged import folders
+from edged.base import folders
+from edged.base.logs import limit_logs
 from edged.cli.options import add_features, add_numerics
-from edged.config import Config, add_config_flags, load_config, load_run_config
+from edged.daemon.config import Config, add_config_flags, load_config, load_run_config
 from edged.errors import UsageError
-from edged.logs import limit_logs
 
 M_ARENA_MAX = -8
 
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
             return replace(new, name=config.name, state_dir=config.state_dir, web=config.web)
         return new
 
-    from edged.daemon import Daemon
+    from edged.daemon.loop import Daemon
 
     Daemon(config, reread, fast=args.fast).run()
     return 0

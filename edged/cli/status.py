@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from edged import control
-from edged.config import add_config_flags, find_state_dir
-from edged.text import scene_note
+from edged.base.text import scene_note
+from edged.daemon.config import add_config_flags, find_state_dir
+from edged.outputs import control
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edged import control
-from edged.config import add_config_flags, find_state_dir
+from edged.base.labels import clean_label
+from edged.daemon.config import add_config_flags, find_state_dir
 from edged.errors import EdgedError
-from edged.labels import clean_label
+from edged.outputs import control
 from edged.teach.commands import DEFAULT_SECONDS, MAX_SECONDS, MIN_SECONDS, parse
 
 _POLL_SECONDS = 0.25

@@ -14,14 +14,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edged.capture.settings import InputSettings
-from edged.control import request
+from edged.base.labels import NO_INPUT, UNCERTAIN
+from edged.base.text import printable, scene_note
 from edged.demo import tour
 from edged.demo.broker import HOST, TIMEOUT_SECONDS, Payload, loopback_broker, subscribe
 from edged.demo.scenes import SCENES
 from edged.errors import EdgedError
-from edged.labels import NO_INPUT, UNCERTAIN
-from edged.text import printable, scene_note
+from edged.inputs.capture.settings import InputSettings
+from edged.outputs.control import request
 
 TOPIC = "edged/demo/state"
 SPEED = 20

@@ -5,10 +5,11 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from edged import registry
+from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.pipeline import STEP_SECONDS, Pipeline, Window
+from edged.features import registry
+from edged.features.pipeline import Pipeline, Window
 from edged.plugin import Plugin
 from edged.teach.store import Features
 

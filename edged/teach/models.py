@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from edged.base.files import write_atomically
 from edged.errors import EdgedError
-from edged.files import write_atomically
-from edged.model import Model
+from edged.model.file import Model
 from edged.teach.store import FOLDER, Choice, Store
 
 STARTER = "starter"

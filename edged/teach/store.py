@@ -14,11 +14,11 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from edged.base.files import write_atomically
 from edged.dsp.probe import Signal
 from edged.errors import EdgedError
-from edged.files import write_atomically
-from edged.pipeline import Window
-from edged.registry import PluginRecord
+from edged.features.pipeline import Window
+from edged.features.registry import PluginRecord
 
 FOLDER = "taught"
 INDEX = "index.json"

@@ -13,13 +13,13 @@ from typing import Any
 
 import msgspec
 
-from edged import registry
+from edged.base.labels import clean_label
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError, UsageError, did_you_mean
-from edged.labels import clean_label
-from edged.model import Model
-from edged.recipes import load_recipe
+from edged.features import registry
+from edged.features.recipes import load_recipe
+from edged.model.file import Model
 from edged.teach import commands, store
 from edged.teach.lesson import Lesson
 from edged.teach.models import STARTER, TaughtModels, describe_accuracy, known_features

@@ -17,12 +17,12 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 
+from edged.base.files import write_atomically
 from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
-from edged.files import write_atomically
-from edged.pipeline import check_plugin_errors
+from edged.features.pipeline import check_plugin_errors
+from edged.features.recipes import Recipe, load_recipe
 from edged.plugin import Plugin
-from edged.recipes import Recipe, load_recipe
 from edged.train.classifiers import Classifier, Fitted, Task
 from edged.train.classifiers.perlabel import convert
 from edged.train.corpus import load_training

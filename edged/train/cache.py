@@ -14,9 +14,9 @@ import msgspec
 import numpy as np
 
 import edged
-from edged import registry
 from edged.dsp.arithmetic import Array
-from edged.pipeline import Window
+from edged.features import registry
+from edged.features.pipeline import Window
 from edged.plugin import Plugin
 
 MAX_BYTES = 2 << 30
@@ -42,7 +42,8 @@ class Cache:
         """Keys cover the code too, so that an edited plugin never meets its old numbers."""
         package = Path(edged.__file__).parent
         code = sorted(package.glob("dsp/*.py"))
-        code += [package / f"{name}.py" for name in ("audio", "pipeline", "recording")]
+        readers = ("inputs/audio", "inputs/recording", "features/pipeline")
+        code += [package / f"{name}.py" for name in readers]
         code += [Path(inspect.getfile(type(plugin))) for plugin in plugins.values()]
         records = {name: registry.record(plugin) for name, plugin in plugins.items()}
         parts = [edged.__version__, av.__version__, records, settings]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edged.errors import EdgedError
-from edged.recipes import Recipe, load_recipe
+from edged.features.recipes import Recipe, load_recipe
 from edged.train import classifiers, taught
 from edged.train.dataset import read_data
 from edged.train.extract import Extractor, Recording

@@ -4,9 +4,9 @@ import itertools
 import time
 from collections.abc import Sequence
 
-from edged.audio import open_audio
-from edged.model import Model
-from edged.pipeline import Pipeline
+from edged.features.pipeline import Pipeline
+from edged.inputs.audio import open_audio
+from edged.model.file import Model
 from edged.train.extract import Recording
 
 _BLOCKS = 16

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from edged.base.labels import clean_label
 from edged.errors import EdgedError, UsageError
-from edged.labels import clean_label
 from edged.train.manifest import Entry, is_audio, read_manifest
 
 log = logging.getLogger(__name__)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from edged.decision import Verdict, judge_recording
+from edged.analysers.scene.decision import Verdict, judge_recording
 from edged.errors import EdgedError
-from edged.model import Model
-from edged.recipes import Recipe
+from edged.features.recipes import Recipe
+from edged.model.file import Model
 from edged.train.classifiers import Classifier
 from edged.train.extract import Recording
 from edged.train.progress import progress

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.dsp.arithmetic import Array
-from edged.pipeline import Window
+from edged.features.pipeline import Window
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from edged.base.text import printable
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError
-from edged.pipeline import Pipeline
+from edged.features.pipeline import Pipeline
+from edged.inputs.recording import open_recording, unpadded, windows_of
 from edged.plugin import Plugin
-from edged.recording import open_recording, unpadded, windows_of
-from edged.text import printable
 from edged.train.cache import Cache, Features
 from edged.train.examples import Clip
 from edged.train.manifest import Entry

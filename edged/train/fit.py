@@ -9,12 +9,16 @@ import msgspec
 import numpy as np
 import onnx
 
-from edged import __version__, registry
-from edged.decision import PLAIN_RELIEF, whole_windows
+from edged import __version__
+from edged.analysers.scene.decision import PLAIN_RELIEF, whole_windows
+from edged.base.step import STEP_SECONDS
 from edged.dsp.probe import Signal
 from edged.errors import EdgedError
-from edged.model import TOLERANCE, Graph
-from edged.modelinfo import (
+from edged.features import registry
+from edged.features.pipeline import Window, check_plugin_errors
+from edged.features.recipes import Recipe
+from edged.model.file import TOLERANCE, Graph
+from edged.model.info import (
     BLANK_CHECKSUM,
     CHECKSUM_KEY,
     FORMAT,
@@ -24,9 +28,7 @@ from edged.modelinfo import (
     ModelInfo,
     SelfTest,
 )
-from edged.pipeline import STEP_SECONDS, Window, check_plugin_errors
 from edged.plugin import Plugin
-from edged.recipes import Recipe
 from edged.train import classifiers
 from edged.train.classifiers import Classifier, Fitted, Task
 from edged.train.examples import Clip

@@ -9,9 +9,9 @@ import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from edged.base.labels import clean_label
+from edged.base.text import printable
 from edged.errors import EdgedError
-from edged.labels import clean_label
-from edged.text import printable
 
 MAX_BYTES = 256 << 20
 _COLUMNS = {

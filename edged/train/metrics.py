@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from edged.text import printable
+from edged.base.text import printable
 from edged.train.evaluation import Evaluation, Prediction
 
 _Z = 1.96

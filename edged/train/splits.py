@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
+from edged.base.step import STEP_SECONDS
 from edged.errors import EdgedError
-from edged.pipeline import STEP_SECONDS
 from edged.train.extract import Recording
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from edged import registry
 from edged.errors import EdgedError
-from edged.recipes import Recipe
+from edged.features import registry
+from edged.features.recipes import Recipe
 from edged.teach.store import FOLDER, INDEX, READY_SECONDS, Store
 from edged.train.examples import Clip
 

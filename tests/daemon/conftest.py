@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from edged import registry
 from edged.demo.scenes import generate, write_wav
-from edged.pipeline import Pipeline
-from edged.recipes import load_recipe
+from edged.features import registry
+from edged.features.pipeline import Pipeline
+from edged.features.recipes import load_recipe
 from edged.train.examples import Clip
 from edged.train.fit import fit
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from edged.base.labels import NO_INPUT, UNCERTAIN
 from edged.demo.scenes import generate, write_wav
-from edged.labels import NO_INPUT, UNCERTAIN
 from tests.rigs.broker import wait_until
 
 

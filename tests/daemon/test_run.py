@@ -17,9 +17,9 @@ import onnx
 import psutil
 import pytest
 
+from edged.base.labels import UNCERTAIN
 from edged.cli import main
 from edged.demo.scenes import generate, write_wav
-from edged.labels import UNCERTAIN
 from tests.rigs.broker import wait_until
 
 RECORDER = 'input.command = ["sox", "-n", "-r16000", "-b16", "-twav", "-", "synth", "brownnoise"]\n'

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soxr
 
-from edged.decision import PLAIN_RELIEF
+from edged.analysers.scene.decision import PLAIN_RELIEF
 from edged.demo.scenes import generate
 from edged.dsp.probe import ZERO_DBFS, Probe
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from edged import registry
-from edged.recipes import bundled, load_recipe
+from edged.features import registry
+from edged.features.recipes import bundled, load_recipe
 from edged.testing import check_plugin
 
 BUILT_IN = {

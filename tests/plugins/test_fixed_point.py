@@ -11,8 +11,8 @@ from edged.dsp.fixed import FEATURE_Q, Fixed
 from edged.dsp.fixed_fft import real_fft
 from edged.dsp.frontend import FrontEnd
 from edged.errors import UsageError
-from edged.pipeline import FIXED_RATES, Pipeline
-from edged.recipes import load_recipe
+from edged.features.pipeline import FIXED_RATES, Pipeline
+from edged.features.recipes import load_recipe
 from edged_plugins.lpc import Lpc
 
 PLUGINS = load_recipe().plugins

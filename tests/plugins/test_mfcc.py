@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from edged import registry
 from edged.demo.scenes import generate
 from edged.errors import UsageError
-from edged.recipes import load_recipe
+from edged.features import registry
+from edged.features.recipes import load_recipe
 from edged.testing import stream
 from edged_plugins.mfcc import Mfcc
 from tests import literal

@@ -4,7 +4,7 @@ import pytest
 from edged.demo.scenes import generate
 from edged.dsp.arithmetic import Float32
 from edged.dsp.frontend import arithmetic
-from edged.recipes import load_recipe
+from edged.features.recipes import load_recipe
 from edged.testing import stream
 from edged_plugins.mspc import track_minimum
 from tests import literal

@@ -11,9 +11,9 @@ from contextlib import ExitStack, suppress
 import numpy as np
 import pytest
 
-from edged import control
 from edged.demo.scenes import generate
 from edged.errors import EdgedError
+from edged.outputs import control
 from tests.rigs.broker import wait_until
 
 RATE = 48000

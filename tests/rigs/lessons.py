@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from edged.demo.scenes import generate
-from edged.model import Model
-from edged.recipes import load_recipe
+from edged.features.recipes import load_recipe
+from edged.model.file import Model
 from edged.teach import teacher as teacher_module
 from edged.teach.teacher import Teacher
 from edged.train import taught

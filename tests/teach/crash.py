@@ -10,7 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
-from edged import registry
+from edged.features import registry
 from edged.teach.models import TaughtModels
 from edged.teach.store import Store
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from edged.demo.scenes import generate
-from edged.pipeline import Pipeline
-from edged.recipes import load_recipe
+from edged.features.pipeline import Pipeline
+from edged.features.recipes import load_recipe
 from edged.teach.lesson import Lesson
 
 RATE = 16000

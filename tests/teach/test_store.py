@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from edged.dsp.probe import Signal
-from edged.registry import PluginRecord
+from edged.features.registry import PluginRecord
 from edged.teach.models import TaughtModels
 from edged.teach.store import Choice, Store
 

@@ -4,11 +4,11 @@ import errno
 import numpy as np
 import pytest
 
-from edged.decision import judge_recording
+from edged.analysers.scene.decision import judge_recording
+from edged.base.logs import RateLimit
 from edged.demo.scenes import generate
 from edged.errors import EdgedError, UsageError
-from edged.logs import RateLimit
-from edged.recipes import load_recipe
+from edged.features.recipes import load_recipe
 from edged.teach import store
 from edged.teach import teacher as teacher_module
 from tests.rigs.lessons import RATE

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from edged.errors import EdgedError
-from edged.model import Model
-from edged.recipes import load_recipe
+from edged.features.recipes import load_recipe
+from edged.model.file import Model
 from edged.teach import training
 from edged.train import taught
 from tests.rigs.broker import wait_until

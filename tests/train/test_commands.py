@@ -6,10 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from edged import registry
 from edged.demo.scenes import SCENES, generate, write_wav
-from edged.model import Model
-from edged.recipes import load_recipe
+from edged.features import registry
+from edged.features.recipes import load_recipe
+from edged.model.file import Model
 from edged.teach.store import Features, Store
 from edged.train.cli import main
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from edged import registry
 from edged.demo.scenes import generate, write_wav
 from edged.errors import EdgedError
+from edged.features import registry
 from edged.train import cache, extract
 from edged.train.corpus import load_corpus
 from edged.train.extract import Extractor

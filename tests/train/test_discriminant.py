@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import soxr
 
-from edged.decision import judge_recording
+from edged.analysers.scene.decision import judge_recording
 from edged.demo.scenes import SCENES, generate
 from edged.errors import EdgedError
-from edged.model import Model
-from edged.pipeline import Pipeline
-from edged.recipes import load_recipe
+from edged.features.pipeline import Pipeline
+from edged.features.recipes import load_recipe
+from edged.model.file import Model
 from edged.train.classifiers import Task
 from edged.train.classifiers.discriminant import Discriminant
 from edged.train.classifiers.table import Table

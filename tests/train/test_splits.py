@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from edged.dsp.probe import Signal
 from edged.errors import EdgedError
-from edged.pipeline import Window
+from edged.features.pipeline import Window
 from edged.train.extract import Recording
 from edged.train.manifest import Entry
 from edged.train.splits import plan_splits

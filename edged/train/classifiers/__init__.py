@@ -9,7 +9,7 @@ import msgspec
 
 from edged.dsp.arithmetic import Array
 from edged.errors import UsageError, did_you_mean
-from edged.modelinfo import Accuracy, Head
+from edged.model.info import Accuracy, Head
 from edged.plugin import Plugin
 from edged.train.examples import Clip
 
@@ -36,7 +36,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A graph as `edged.modelinfo` describes it, and scikit-learn's answer to the same inputs.
+    """A graph as `edged.model.info` describes it, and scikit-learn's answer to the same inputs.
 
     With no `heads`, the graph has one: for all plugins, and the bandwidth of the training audio.
     """

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
-from edged.modelinfo import Accuracy, Head
+from edged.model.info import Accuracy, Head
 from edged.train.classifiers import Classifier, Fitted, Task
 from edged.train.classifiers.headbank import FittedHead, HeadBank, closeness
 from edged.train.classifiers.scatter import Scatter, nuisances

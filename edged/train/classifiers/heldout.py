@@ -8,8 +8,8 @@ from scipy.special import log_softmax
 
 from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
-from edged.modelinfo import Accuracy
-from edged.pipeline import Window
+from edged.features.pipeline import Window
+from edged.model.info import Accuracy
 from edged.train.classifiers import Task
 from edged.train.classifiers.table import Table
 

@@ -12,7 +12,7 @@ from skl2onnx import to_onnx
 from skl2onnx.common.data_types import FloatTensorType
 
 from edged.dsp.arithmetic import Array
-from edged.modelinfo import Accuracy
+from edged.model.info import Accuracy
 from edged.train.classifiers import OPSETS, Fitted
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
-from edged.pipeline import STEP_SECONDS
 from edged.train.classifiers import Task
 
 FOLDS = 4

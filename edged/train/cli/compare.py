@@ -5,9 +5,9 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from edged.base.text import table
 from edged.cli.options import add_features
 from edged.errors import EdgedError
-from edged.text import table
 from edged.train.cli.options import RECIPE_HELP, add_data, require_train
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     require_train()
     import msgspec
 
-    from edged.recipes import bundled, load_recipe
+    from edged.features.recipes import bundled, load_recipe
     from edged.train.corpus import load_training
     from edged.train.cost import cpu_cost
     from edged.train.dataset import read_data

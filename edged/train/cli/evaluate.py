@@ -5,11 +5,11 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edged.base.files import write_atomically
+from edged.base.text import printable, table
 from edged.cli.options import add_features, add_numerics
 from edged.cli.output import check_output
 from edged.errors import UsageError
-from edged.files import write_atomically
-from edged.text import printable, table
 from edged.train.cli.options import RECIPE_HELP, add_data, require_train
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ def run(args: argparse.Namespace) -> int:
     require_train()
     import msgspec
 
-    from edged.model import Model
-    from edged.pipeline import check_numerics
-    from edged.recipes import load_recipe
+    from edged.features.pipeline import check_numerics
+    from edged.features.recipes import load_recipe
+    from edged.model.file import Model
     from edged.train.corpus import load_corpus, load_training
     from edged.train.evaluation import cross_validate, score_model
     from edged.train.extract import Extractor

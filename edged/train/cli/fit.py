@@ -4,10 +4,10 @@ import argparse
 import shlex
 from pathlib import Path
 
+from edged.base.files import write_atomically
+from edged.base.text import clock, printable, table
 from edged.cli.options import add_features
 from edged.cli.output import check_output
-from edged.files import write_atomically
-from edged.text import clock, printable, table
 from edged.train.cli.options import RECIPE_HELP, add_data, require_train
 
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_train()
-    from edged.recipes import load_recipe
+    from edged.features.recipes import load_recipe
     from edged.train.corpus import load_training
 
     recipe = load_recipe(args.recipe).with_features(args.features)
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     corpus, recipe = load_training(args.data, recipe, cache=args.cache)
     corpus.log()
 
-    from edged.model import Model
+    from edged.model.file import Model
     from edged.train.fit import fit
 
     clips = corpus.clips

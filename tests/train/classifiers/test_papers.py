@@ -9,12 +9,12 @@ from sklearn.feature_selection import f_classif
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from edged.decision import judge_recording
+from edged.analysers.scene.decision import judge_recording
 from edged.demo.scenes import generate
 from edged.errors import UsageError
-from edged.model import Model
-from edged.pipeline import Pipeline
-from edged.recipes import load_recipe
+from edged.features.pipeline import Pipeline
+from edged.features.recipes import load_recipe
+from edged.model.file import Model
 from edged.train.classifiers import gmm, svm
 from edged.train.classifiers.heldout import sharpness
 from edged.train.examples import Clip

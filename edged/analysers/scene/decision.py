@@ -1,0 +1,181 @@
+"""From scores to a scene: when to name a label, when to abstain, and when to announce a change."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from edged.base.labels import NO_INPUT, SILENCE, UNCERTAIN
+from edged.base.step import STEP_SECONDS
+from edged.dsp.arithmetic import Array
+from edged.features.pipeline import Window
+from edged.model.file import Model
+
+UNFAMILIAR = "it sounds unlike any trained scene"
+CLOSE_CALL = "no label stands out from the others"
+PLAIN_RELIEF = 1.5
+
+_KEEP_SCORE = 0.15
+_BEATEN_SCORE = 0.05
+_NEW_BACKGROUND_DB = 3.0
+_FIRST_PATIENCE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`scene` is a label or a reserved value, in which case `reason` says why.
+
+    `best` is the top label even so, and `confidence` is its score. Audio that cannot be scored has
+    no `best` and no `scores`.
+    """
+
+    scene: str
+    best: str | None = None
+    confidence: float = 0.0
+    scores: dict[str, float] = field(default_factory=dict)
+    reason: str | None = None
+    sounds_like: str | None = None
+    """The starter's broad label, when no taught label fits."""
+    changing: bool = False
+    """Whether `scene` is being held while the newest audio points elsewhere."""
+
+
+def judge(model: Model, window: Window, min_confidence: float | None = None) -> Verdict:
+    """The verdict on one window. `min_confidence` defaults to the model's."""
+    info, signal = model.info, window.signal
+    if not math.isfinite(signal.level_dbfs):
+        return Verdict(NO_INPUT, reason="the audio holds samples that are NaN or infinite")
+    if signal.is_zeros:
+        return Verdict(NO_INPUT, reason="the audio holds only zeros")
+    scores = model.score(window)
+    if scores is None or not np.isfinite(scores.probabilities).all():
+        return Verdict(UNCERTAIN, reason=_why_unscored(model, window))
+    verdict = _name(model, scores.probabilities, min_confidence)
+    if signal.level_dbfs < info.silence_dbfs:
+        reason = f"the level is under {info.silence_dbfs:.0f} dBFS, far below the training audio"
+        return replace(verdict, scene=SILENCE, reason=reason)
+    needed_hz = min(scores.bandwidth_hz, info.label_bandwidth_hz[scores.probabilities.argmax()])
+    if signal.bandwidth_hz < needed_hz:
+        reason = f"the audio is too narrow in band: the model needs sound up to {needed_hz:.0f} Hz"
+        return replace(verdict, scene=UNCERTAIN, reason=reason)
+    if signal.relief < PLAIN_RELIEF and verdict.best not in info.plain_labels:
+        return replace(verdict, scene=UNCERTAIN, reason="it is featureless noise, such as a hiss")
+    if scores.novelty > 1:
+        return replace(verdict, scene=UNCERTAIN, reason=UNFAMILIAR)
+    return verdict
+
+
+def _name(model: Model, probabilities: Array, min_confidence: float | None) -> Verdict:
+    scores = dict(zip(model.info.labels, probabilities.tolist(), strict=True))
+    best = model.info.labels[probabilities.argmax()]
+    if scores[best] < (model.info.min_confidence if min_confidence is None else min_confidence):
+        return Verdict(UNCERTAIN, best, scores[best], scores, CLOSE_CALL)
+    return Verdict(best, best, scores[best], scores)
+
+
+def _why_unscored(model: Model, window: Window) -> str:
+    for name, error in window.errors.items():
+        return f'the plugin "{name}" failed: {error}'
+    spatial = [name for name, plugin in model.plugins.items() if plugin.input().needs_stereo]
+    if spatial and window.signal.layout != "stereo":
+        return f'"{spatial[0]}" needs true stereo, and the input is: {window.signal.layout}'
+    return "the model gave scores that are not finite"
+
+
+def whole_windows(windows: Iterable[Window], window_seconds: int) -> Iterator[Window]:
+    """A recording's full-length windows, or its longest if it is shorter than one."""
+    window = None
+    for window in windows:
+        if window.seconds >= window_seconds:
+            yield window
+    if window and window.seconds < window_seconds:
+        yield window
+
+
+def judge_recording(
+    model: Model, windows: Iterable[Window], min_confidence: float | None = None
+) -> Verdict | None:
+    """One verdict from the mean scores of a recording's whole windows. None if it has no window."""
+    total, scored = np.zeros(len(model.info.labels)), 0
+    refusals: Counter[tuple[str, str | None]] = Counter()
+    unscored = None
+    for window in whole_windows(windows, model.info.window_seconds):
+        verdict = judge(model, window, min_confidence=0)
+        if verdict.best is None:
+            unscored = verdict
+            continue
+        total += list(verdict.scores.values())
+        scored += 1
+        if verdict.reason:
+            refusals[verdict.scene, verdict.reason] += 1
+    if not scored:
+        return unscored
+    verdict = _name(model, total / scored, min_confidence)
+    if refusals.total() * 2 > scored:
+        (scene, reason), _ = refusals.most_common(1)[0]
+        return replace(verdict, scene=scene, reason=reason)
+    return verdict
+
+
+class Tracker:
+    """Follows one unbroken stream, and holds its scene steady through brief events and doubts.
+
+    A door slam stays in the window for all its length, so waiting it out would delay every change.
+    But it leaves the background as it was. So a clear new scene with a new background is taken at
+    once, and any other change has to outlast the window.
+    """
+
+    def __init__(self, model: Model, min_confidence: float | None = None) -> None:
+        self._model, self._min_confidence = model, min_confidence
+        self._patience = model.info.window_seconds // STEP_SECONDS + 3
+        self._backgrounds: deque[Array] = deque(maxlen=10)
+        self._current: Verdict | None = None
+        self._last: Verdict | None = None
+        self._streak = self._doubts = 0
+
+    def update(self, window: Window) -> Verdict | None:
+        """What to publish now. None until the stream's first scene is known."""
+        verdict = judge(self._model, window, self._min_confidence)
+        self._streak = self._streak + 1 if self._last and self._last.best == verdict.best else 1
+        self._last, current = verdict, self._current
+        self._backgrounds.append(window.background)
+        self._doubts += 1
+        if (current and current.scene == verdict.scene) or self._convinces(verdict, window):
+            self._current, self._doubts = verdict, 0
+        elif current and current.best:
+            score = verdict.scores.get(current.scene)
+            if score is not None and score >= _KEEP_SCORE and verdict.reason == CLOSE_CALL:
+                self._doubts = 0
+            best = verdict.best if score is None else current.scene
+            confidence = verdict.confidence if score is None else score
+            self._current = Verdict(current.scene, best, confidence, verdict.scores, current.reason)
+        return self._current
+
+    def finish(self) -> Verdict | None:
+        """At the end of a stream too short to have settled on a scene, its last verdict."""
+        return None if self._current else self._last
+
+    def _convinces(self, verdict: Verdict, window: Window) -> bool:
+        current = self._current
+        if verdict.best is None:  # no label outlives the numbers behind it
+            return True
+        agreed = verdict.scene != UNCERTAIN and self._streak >= 2
+        if current is None or current.best is None:
+            return agreed or self._doubts >= _FIRST_PATIENCE
+        # Until the window is full, each one has heard more than the last.
+        if window.end <= self._model.info.window_seconds:
+            return agreed
+        if self._doubts >= self._patience:
+            return verdict.reason is not None or self._streak >= 3
+        if verdict.scene == UNCERTAIN or not self._background_moved():
+            return False
+        beaten = verdict.scores.get(current.scene, 0) < _BEATEN_SCORE
+        return verdict.scene == SILENCE or (beaten and agreed)
+
+    def _background_moved(self) -> bool:
+        """Whether both newest steps differ from how things were before this window."""
+        steps = np.array(self._backgrounds)
+        before = np.median(steps[: max(len(steps) - 5, 1)], axis=0)
+        return bool(np.abs(steps[-2:] - before).mean(axis=1).min() > _NEW_BACKGROUND_DB)

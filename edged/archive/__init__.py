@@ -1,0 +1,1 @@
+"""Work on recordings that lie on disk."""

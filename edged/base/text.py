@@ -1,0 +1,46 @@
+"""Plain text for a terminal."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from edged.base.labels import UNCERTAIN
+
+
+def printable(value: object) -> str:
+    """`value` on one line. Control characters and stray bytes in a file's name are escaped."""
+    return "".join(
+        ascii(letter)[1:-1] if unicodedata.category(letter) in ("Cc", "Cs") else letter
+        for letter in str(value)
+    )
+
+
+def _width(text: str) -> int:
+    shown = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in shown)
+
+
+def table(rows: Sequence[Sequence[str]], align: str) -> str:
+    """Columns that line up in any script. `align` has a "<" or ">" for each."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            f"{cell:{side}{width - _width(cell) + len(cell)}}"
+            for cell, side, width in zip(row, align, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    )
+
+
+def clock(seconds: float) -> str:
+    """As hours:minutes:seconds."""
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def scene_note(state: Mapping[str, Any]) -> str:
+    """What to say beside the scene of a `state` payload."""
+    score, reason = f"{state['confidence']:.0%}", state["reason"]
+    if state["scene"] == UNCERTAIN and state["best"]:
+        return f"best guess {state['best']}, {score}: {reason}"
+    return reason or score

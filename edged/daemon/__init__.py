@@ -1,0 +1,1 @@
+"""The running process: its config, its loop, and a station for each input."""

@@ -1,0 +1,1 @@
+"""From PCM to windows of features: the pipeline, its plugins and their recipes."""

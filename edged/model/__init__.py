@@ -1,0 +1,1 @@
+"""The model file, the backbone, and the store that decides which model runs."""

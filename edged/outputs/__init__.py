@@ -1,0 +1,1 @@
+"""Where messages go: MQTT, the page, the control socket and the terminal."""
