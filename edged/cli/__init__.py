@@ -8,13 +8,18 @@ COMMANDS = {
     "run": "label a microphone, stream or file, and publish the scenes",
     "classify": "label audio files",
     "features": "save the features of an audio file",
+    "levels": "measure the noise levels of audio files",
+    "history": "show past scenes, sounds and levels",
     "teach": "teach the running daemon what it hears now",
     "examples": "list, rename or forget what was taught, or undo a taught model",
+    "calibrate": "make the levels of an input true sound pressure levels",
     "status": "show the running daemon",
     "page": "print the link to the live page, or open it to your network",
     "check": "test the config, microphone, model and broker",
     "devices": "list microphones",
     "plugins": "list feature plugins",
+    "backbone": "install, show or remove the pretrained network",
+    "fleet": "sign and roll out models, and watch many devices",
     "demo": "see the trainer and the daemon work, with no microphone or broker",
 }
 

@@ -34,6 +34,7 @@ START_SECONDS = 10
 class _Request(msgspec.Struct, forbid_unknown_fields=True):
     command: str
     arguments: dict[str, Any] = {}
+    input: str | None = None
 
 
 class _Reply(msgspec.Struct, omit_defaults=True):
@@ -74,13 +75,19 @@ def _connect(link: socket.socket, address: str, state_dir: Path) -> None:
         time.sleep(0.1)
 
 
-def request(state_dir: Path, command: str, arguments: Mapping[str, Any] | None = None) -> Any:
+def request(
+    state_dir: Path,
+    command: str,
+    arguments: Mapping[str, Any] | None = None,
+    input_name: str | None = None,
+) -> Any:
     """Run a command in the daemon that owns `state_dir`. Its errors are raised here."""
     try:
         with socket.socket(socket.AF_UNIX) as link, _address(state_dir) as address:
             link.settimeout(TIMEOUT_SECONDS)
             _connect(link, address, state_dir)
-            link.sendall(msgspec.json.encode(_Request(command, dict(arguments or {}))) + b"\n")
+            asked = _Request(command, dict(arguments or {}), input_name)
+            link.sendall(msgspec.json.encode(asked) + b"\n")
             with link.makefile("rb") as stream:
                 reply = msgspec.json.decode(stream.readline(), type=_Reply)
     except UnicodeEncodeError as error:

@@ -8,6 +8,7 @@ COMMANDS = {
     "fit": "train a model on labelled recordings",
     "evaluate": "measure a recipe by cross-validation, or score a model",
     "compare": "measure several recipes side by side",
+    "discover": "group unlabelled recordings into scenes",
 }
 
 
