@@ -6,6 +6,8 @@ from typing import Any
 
 from edged.base.labels import UNCERTAIN
 
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
 
 def printable(value: object) -> str:
     """`value` on one line. Control characters and stray bytes in a file's name are escaped."""
@@ -15,9 +17,18 @@ def printable(value: object) -> str:
     )
 
 
+def spreadsheet_safe(text: str) -> str:
+    """`text` for a CSV cell. One that a spreadsheet would run as a formula gets a leading `'`."""
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
 def _width(text: str) -> int:
-    shown = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in shown)
+    """How many columns of a terminal `text` fills."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(wcswidth(text), 0)
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> str:
