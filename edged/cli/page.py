@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="network",
         action="store_const",
         const=False,
-        help="undo --network, and end its token",
+        help="undo --network, and replace the token",
     )
 
 

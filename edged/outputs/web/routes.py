@@ -1,97 +1,142 @@
-"""Who may ask for what, and the answers."""
+"""The page's addresses, and their answers."""
 
-import hmac
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable, Mapping
+from functools import wraps
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs
 
+import bottle
 import msgspec
+from bottle import HTTPError, request, response
 
 from edged.errors import EdgedError, UsageError
-from edged.outputs.control import Commands, call
-from edged.outputs.web import metrics
-from edged.outputs.web.listener import Refusal, Request, Response
-from edged.outputs.web.timeline import Timeline
+from edged.outputs.control import Commands
+from edged.outputs.web.guard import Guard
 
-_ASSETS = {"/page.css": "text/css", "/page.js": "text/javascript", "/icon.svg": "image/svg+xml"}
-_LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+log = logging.getLogger(__name__)
+
+_STATIC = Path(__file__).parent / "static"
+_ASSET_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_READING_COMMANDS = ("status", "examples")
 
 
-@dataclass(frozen=True)
 class Routes:
-    """With no `token`, the listener must be on loopback."""
+    """`app` is the WSGI application. `?input=NAME` chooses an input; the first is the default."""
 
-    snapshot: Callable[[], dict[str, Any]]
-    commands: Commands
-    timeline: Timeline
-    token: str | None
+    def __init__(
+        self, state_dir: Path, stations: Callable[[], Mapping[str, Commands]], guard: Guard
+    ) -> None:
+        self._state_dir, self._stations, self._guard = state_dir, stations, guard
+        self.app = bottle.Bottle(autojson=False)
+        self.app.default_error_handler = _explain
+        self.app.add_hook("before_request", self._admit)
+        self.app.add_hook("after_request", self._add_headers)
+        self.app.install(_errors_as_statuses)
+        self.app.get("/")(lambda: _html("page.html"))
+        self.app.get("/static/<name>")(_asset)
+        self.app.get("/metrics")(self._metrics)
+        self.app.get("/api/state")(self._state)
+        self.app.post("/api/<name>")(self._command)
 
-    def answer(self, request: Request) -> Response:
-        path, _, query = request.target.partition("?")
-        if path in _ASSETS and request.method != "POST":  # the same for everyone, so no secret
-            return _file(path[1:], _ASSETS[path])
-        self._admit(request, query)
-        if request.method == "POST":
-            return self._run(request, path)
-        if path == "/":
-            return _file("page.html", "text/html")
-        if path == "/api/state":
-            return _json({**self.snapshot(), "taught": self._taught()})
-        if path == "/api/timeline":
-            return _json(self.timeline.view())
-        if path == "/metrics":
-            text = metrics.render(self.snapshot(), self._taught())
-            return Response(metrics.CONTENT_TYPE, text.encode())
-        raise Refusal(HTTPStatus.NOT_FOUND, "There is no such page.")
+    def _admit(self) -> None:
+        self._guard.check_sender(request)
+        if not request.path.startswith("/static/"):  # the same for everyone, so no secret
+            self._guard.check_look(request)
 
-    def _admit(self, request: Request, query: str) -> None:
-        host = request.headers.get("Host", "")
-        if self.token:
-            bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
-            given = parse_qs(query).get("token", [bearer])[0]
-            if not hmac.compare_digest(given.encode(errors="replace"), self.token.encode()):
-                text = "This page needs its token. On the device, `edged page` prints the link."
-                raise Refusal(HTTPStatus.UNAUTHORIZED, text)
-        elif not _LOOPBACK_HOST.fullmatch(host):  # another site may point its own name at loopback
-            text = "Open this page as localhost, or allow others with `edged page --network`."
-            raise Refusal(HTTPStatus.FORBIDDEN, text)
-        origin = request.headers.get("Origin")
-        if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
-            raise Refusal(HTTPStatus.FORBIDDEN, "Other sites may not use this page.")
+    def _add_headers(self) -> None:
+        response.headers.update(self._guard.headers())
+        response.headers.setdefault("Cache-Control", "no-store")
 
-    def _run(self, request: Request, path: str) -> Response:
-        name = path.removeprefix("/api/")
-        if name not in self.commands:
-            raise Refusal(HTTPStatus.NOT_FOUND, "There is no such command.")
+    def _station(self) -> Commands:
+        stations = self._stations()
+        if not stations:
+            raise HTTPError(HTTPStatus.SERVICE_UNAVAILABLE, "The daemon is starting or stopping.")
+        name = request.query.getunicode("input") or next(iter(stations))
+        if name not in stations:
+            text = f"There is no such input. The inputs are: {', '.join(stations)}."
+            raise HTTPError(HTTPStatus.NOT_FOUND, text)
+        return stations[name]
+
+    def _state(self) -> bytes:
+        station = self._station()
+        status = msgspec.structs.asdict(station["status"]({}))
+        may_change = self._guard.may_change(request)
+        return _json({**status, "taught": _taught(station), "may_change": may_change})
+
+    def _metrics(self) -> bytes:
+        from edged.outputs.web import metrics  # few daemons are scraped
+
+        inputs = [(each["status"]({}), _taught(each)) for each in self._stations().values()]
+        response.content_type = metrics.CONTENT_TYPE
+        return metrics.render(inputs)
+
+    def _command(self, name: str) -> bytes:
+        station = self._station()
+        if name not in station:
+            raise HTTPError(HTTPStatus.NOT_FOUND, "There is no such command.")
+        if name not in _READING_COMMANDS:
+            self._guard.check_change(request)
         # A browser lets another site send this type only after a preflight, which is never granted.
-        if request.headers.get_content_type() != "application/json":
-            raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
+        if request.content_type.partition(";")[0].strip() != "application/json":
+            raise HTTPError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
+        body = request.environ["wsgi.input"].read()
         try:
-            arguments = msgspec.json.decode(request.body, type=dict[str, Any])
+            arguments = msgspec.json.decode(body, type=dict[str, Any])
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise Refusal(HTTPStatus.BAD_REQUEST, f"Send one JSON object: {error}") from error
+            raise UsageError(f"Send one JSON object: {error}") from error
+        return _json(station[name](arguments))
+
+
+def _taught(station: Commands) -> dict[str, Any]:
+    try:
+        return dict(msgspec.to_builtins(station["examples"]({})))
+    except EdgedError as error:
+        return {"error": str(error)}
+
+
+def _errors_as_statuses(route: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(route)
+    def answer(**parts: str) -> Any:
         try:
-            return _json(call(self.commands, name, arguments))
+            return route(**parts)
+        except bottle.HTTPResponse:
+            raise
+        except UsageError as error:
+            raise HTTPError(HTTPStatus.BAD_REQUEST, str(error)) from error
         except EdgedError as error:
-            status = (
-                HTTPStatus.BAD_REQUEST if isinstance(error, UsageError) else HTTPStatus.CONFLICT
-            )
-            raise Refusal(status, str(error)) from error
+            raise HTTPError(HTTPStatus.CONFLICT, str(error)) from error
+        except Exception as error:
+            log.exception("the page failed to answer a request")
+            text = "The device failed to answer. Its log says why."
+            raise HTTPError(HTTPStatus.INTERNAL_SERVER_ERROR, text) from error
 
-    def _taught(self) -> dict[str, Any]:
-        try:
-            return dict(call(self.commands, "examples", {}))
-        except EdgedError as error:
-            return {"error": str(error)}
+    return answer
 
 
-def _file(name: str, content_type: str) -> Response:
-    return Response(f"{content_type}; charset=utf-8", (Path(__file__).parent / name).read_bytes())
+def _explain(error: HTTPError) -> bytes:
+    """An error is plain text, but a browser that comes without the token gets a page."""
+    if error.status_code == HTTPStatus.UNAUTHORIZED:
+        response.set_header("WWW-Authenticate", "Bearer")
+        if request.path == "/" and "text/html" in request.environ.get("HTTP_ACCEPT", ""):
+            return _html("locked.html")
+    response.content_type = "text/plain; charset=utf-8"
+    return f"{error.body}\n".encode(errors="replace")
 
 
-def _json(value: object) -> Response:
-    return Response("application/json", msgspec.json.encode(value))
+def _html(name: str) -> bytes:
+    response.content_type = "text/html; charset=utf-8"
+    return (_STATIC / name).read_bytes()
+
+
+def _asset(name: str) -> Any:
+    content_type = _ASSET_TYPES.get(Path(name).suffix)
+    if content_type is None or not name.isprintable():
+        raise HTTPError(HTTPStatus.NOT_FOUND, "There is no such file.")
+    return bottle.static_file(name, _STATIC, content_type, headers={"Cache-Control": "no-cache"})
+
+
+def _json(value: object) -> bytes:
+    response.content_type = "application/json"
+    return msgspec.json.encode(value)

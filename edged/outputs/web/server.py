@@ -1,34 +1,34 @@
-"""Where the page listens, and whether it asks for a token."""
+"""Where the page listens, and its token."""
 
 import errno
-import fcntl
 import ipaddress
 import logging
+import os
 import secrets
 import socket
-import struct
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
+import psutil
 
 from edged.base.files import write_atomically
 from edged.errors import EdgedError, UsageError
 from edged.outputs.control import Commands
-from edged.outputs.web.listener import Listener
-from edged.outputs.web.routes import Routes
 from edged.outputs.web.settings import WebSettings
-from edged.outputs.web.timeline import Timeline
+
+if TYPE_CHECKING:
+    from edged.outputs.web.listener import Listener
 
 log = logging.getLogger(__name__)
 
 ACCESS_FILE = "page.json"
 FORMAT = 1
 _PORTS_TRIED = 10
-_SIOCGIFADDR = 0x8915
+_HIGHEST_PORT = 65535
+_TOKEN_BYTES = 18
 
 
 class _Access(msgspec.Struct, frozen=True):
@@ -44,15 +44,17 @@ class _Wish(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Page:
-    """`snapshot` gives the daemon's status. `url` is None, and `problem` says why, if it is off."""
+    """`stations` gives each input's commands by its name, the first input first.
 
-    def __init__(
-        self, state_dir: Path, snapshot: Callable[[], dict[str, Any]], commands: Commands
-    ) -> None:
-        self.timeline = Timeline()
+    `url` never holds the token. It is None while the page is off, and `problem` says why if that
+    was not asked for.
+    """
+
+    def __init__(self, state_dir: Path, stations: Callable[[], Mapping[str, Commands]]) -> None:
         self.url: str | None = None
         self.problem: str | None = None
-        self._file, self._snapshot, self._commands = state_dir / ACCESS_FILE, snapshot, commands
+        self._state_dir, self._stations = state_dir, stations
+        self._file = state_dir / ACCESS_FILE
         self._lock = threading.RLock()
         self._settings = WebSettings(enabled=False)
         self._listener: Listener | None = None
@@ -66,7 +68,7 @@ class Page:
                 self._restart(settings.port)
 
     def command(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The links, token included. `network` opens the page up, or closes it and ends the token.
+        """The links, with the token. `network` opens the page up, or closes it and ends the token.
 
         Only the state folder's owner may call this.
         """
@@ -77,15 +79,18 @@ class Page:
         with self._lock:
             if not self._settings.enabled:
                 raise EdgedError("the page is off. Set `enabled = true` under [web] in the config.")
+            if self._settings.ingress_from:
+                raise EdgedError("the page has no link of its own. Open it in Home Assistant.")
             if wish.network is not None:
-                self._write(_Access(FORMAT, self._token if wish.network else "", wish.network))
+                self._token = self._token if wish.network else ""
+                self._write(_Access(FORMAT, self._token, wish.network))
             if wish.network is not None or self._listener is None:
                 self._restart(self._listener.port if self._listener else self._settings.port)
             if self._listener is None:
                 raise EdgedError(self.problem)
-            query = f"?token={self._token}" if self._token else ""
-            links = [_url(host, self._listener.port) + query for host in _reachable(self._host)]
-            return {"url": links[0], "urls": links, "network": bool(self._token)}
+            port = self._listener.port
+            links = [f"{_url(host, port)}?token={self._token}" for host in _reachable(self._host)]
+            return {"url": links[0], "urls": links, "network": not _is_loopback(self._host)}
 
     def close(self) -> None:
         with self._lock:
@@ -98,25 +103,29 @@ class Page:
         if not self._settings.enabled:
             return
         try:
-            self._host, self._token = self._access()
+            access, address = self._read(), self._settings.address()
+            self._host = "0.0.0.0" if address.is_loopback and access.network else str(address)
+            self._token = access.token or self._issue_token(access)
             self._listener = self._listen(port)
         except (OSError, EdgedError) as error:
             self.problem = f"the page is off: {error}"
             log.warning("%s", self.problem)
             return
+        if self._settings.ingress_from:
+            log.info("The live page is in Home Assistant's sidebar.")
+            return
         self.url = _url(_reachable(self._host)[0], self._listener.port)
-        hint = " (`edged page` prints the link with its token)" if self._token else ""
-        log.info("The live page is at %s%s", self.url, hint)
+        purpose = "teach" if _is_loopback(self._host) else "open it"
+        hint = f"To {purpose}, use the link with the token, which `edged page` prints."
+        log.info("The live page is at %s  %s", self.url, hint)
 
-    def _access(self) -> tuple[str, str]:
-        """The address to listen on, and the token, which any address but loopback must have."""
-        access, address = self._read(), self._settings.address()
-        if address.is_loopback and not access.network:
-            return str(address), ""
-        if not access.token:
-            access = _Access(FORMAT, secrets.token_urlsafe(18), access.network)
-            self._write(access)
-        return "0.0.0.0" if address.is_loopback else str(address), access.token
+    def _issue_token(self, access: _Access) -> str:
+        token = self._token or secrets.token_urlsafe(_TOKEN_BYTES)
+        try:
+            self._write(_Access(FORMAT, token, access.network))
+        except OSError as error:  # the page is where a user will look for the cause
+            log.warning("The page's token lasts only until the next restart: %s", error)
+        return token
 
     def _read(self) -> _Access:
         try:
@@ -132,13 +141,22 @@ class Page:
     def _write(self, access: _Access) -> None:
         write_atomically(self._file, msgspec.json.encode(access), mode=0o600)
 
-    def _listen(self, port: int) -> Listener:
-        routes = Routes(self._snapshot, self._commands, self.timeline, self._token or None)
-        for candidate in [*range(port, min(port + _PORTS_TRIED, 65536)), 0]:
+    def _listen(self, port: int) -> "Listener":
+        # A daemon whose page is off does not pay for the web libraries.
+        from edged.outputs.web.guard import Guard
+        from edged.outputs.web.listener import Listener
+        from edged.outputs.web.routes import Routes
+
+        guard = Guard(self._token, _is_loopback(self._host), self._settings.ingress_from)
+        app = Routes(self._state_dir, self._stations, guard).app
+        candidates = [*range(port, min(port + _PORTS_TRIED, _HIGHEST_PORT + 1)), 0]
+        if self._settings.ingress_from:
+            candidates = [port]  # Home Assistant looks at no other
+        for candidate in candidates:
             try:
-                listener = Listener(self._host, candidate, routes.answer)
+                listener = Listener(self._host, candidate, app)
             except OSError as error:
-                cause = error.strerror
+                cause = os.strerror(error.errno or 0)
                 if error.errno != errno.EADDRINUSE:
                     break
             else:
@@ -146,6 +164,10 @@ class Page:
                     log.warning("Port %d is taken, so the page uses %d.", port, listener.port)
                 return listener
         raise EdgedError(f"cannot listen on {self._host}, port {port}: {cause}. Check [web].")
+
+
+def _is_loopback(host: str) -> bool:
+    return ipaddress.ip_address(host).is_loopback
 
 
 def _url(host: str, port: int) -> str:
@@ -156,10 +178,14 @@ def _reachable(host: str) -> list[str]:
     """The addresses at which a listener on `host` is found. Only the kernel is asked."""
     if not ipaddress.ip_address(host).is_unspecified:
         return [host]
-    found = []
-    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
-        for line in Path("/proc/self/net/dev").read_text().splitlines()[2:]:
-            with suppress(OSError):  # an interface with no address
-                interface = struct.pack("256s", line.split(":")[0].strip().encode())
-                found.append(socket.inet_ntoa(fcntl.ioctl(probe, _SIOCGIFADDR, interface)[20:24]))
-    return [address for address in found if not address.startswith("127.")] or ["127.0.0.1"]
+    try:
+        interfaces = psutil.net_if_addrs()
+    except OSError:  # a sandbox may forbid netlink sockets
+        return [socket.gethostname()]
+    found = [
+        entry.address
+        for entries in interfaces.values()
+        for entry in entries
+        if entry.family == socket.AF_INET and not _is_loopback(entry.address)
+    ]
+    return found or ["127.0.0.1"]
