@@ -15,6 +15,7 @@ SERVICE_CONFIG = Path("/etc/edged")
 SERVICE_STATE = Path("/var/lib/edged")
 FILE_NAME = "edged.toml"
 FILE_RUNS = "files"
+INPUTS = "inputs"
 
 
 def _xdg(kind: str, fallback: str) -> Path:

@@ -1,8 +1,11 @@
 """Keep one slow or hanging plugin from holding up a live stream."""
 
-import signal
+import contextvars
+import ctypes
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -18,34 +21,24 @@ LONGEST_REST_SECONDS = 3600.0
 _RESTING = "it is slower than the audio, so it is left out for a while"
 
 
-class _Hung(Exception):
-    pass
-
-
-def _interrupt(*_: object) -> None:
-    raise _Hung
-
-
 @dataclass(eq=False)
 class _Meter:
     spent: float = 0.0
     slow_steps: int = 0
     next_rest: float = REST_SECONDS
     rest_until: float = 0.0
+    worker: threading.Thread | None = None
 
 
 class TimedPlugin(Plugin, frozen=True):
-    """A plugin that fails, for a while, once it is slower than the audio. Main thread only.
+    """A plugin that fails, for a while, once it is slower than the audio.
 
-    One that the model cannot do without is only stopped when it hangs: the source drops audio.
+    One that is not `dispensable` is only stopped when it hangs: the source drops audio instead.
     """
 
     plugin: Plugin
     dispensable: bool
     meter: _Meter = msgspec.field(default_factory=_Meter)
-
-    def __post_init__(self) -> None:
-        signal.signal(signal.SIGALRM, _interrupt)
 
     @property
     def fixed_point(self) -> bool:  # type: ignore[override]
@@ -58,7 +51,8 @@ class TimedPlugin(Plugin, frozen=True):
         return self.plugin.columns()
 
     def start(self, rate: int, ops: Arithmetic) -> Stage:
-        if time.monotonic() < self.meter.rest_until:
+        meter = self.meter
+        if time.monotonic() < meter.rest_until or (meter.worker and meter.worker.is_alive()):
             raise TimeoutError(_RESTING)
         stage = self._timed(self.plugin.start, rate, ops)
         return lambda block: self._timed(stage, block)
@@ -73,19 +67,43 @@ class TimedPlugin(Plugin, frozen=True):
         return summary
 
     def _timed(self, work: Callable[..., Any], *arguments: object) -> Any:
+        """Built-in plugins do a bounded amount of work, so they are spared a thread."""
         began = time.monotonic()
-        # It repeats, because a signal that another thread takes does not wake this one.
-        signal.setitimer(signal.ITIMER_REAL, HANG_SECONDS, STEP_SECONDS)
         try:
-            return work(*arguments)
-        except _Hung:
-            self._rest()
+            if type(self.plugin).__module__.startswith("edged_plugins."):
+                return work(*arguments)
+            return self._in_worker(work, *arguments)
         finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
             self.meter.spent += time.monotonic() - began
+
+    def _in_worker(self, work: Callable[..., Any], *arguments: object) -> Any:
+        """On a thread that can be left behind, and that does not delay the process's exit."""
+        outcome: Future[Any] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work(*arguments))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        context = contextvars.copy_context()  # NumPy's error state
+        worker = threading.Thread(target=context.run, args=[run], name="plugin", daemon=True)
+        worker.start()
+        worker.join(HANG_SECONDS)
+        if not outcome.done():
+            self.meter.worker = worker
+            _interrupt(worker)
+            self._rest()
+        return outcome.result()
 
     def _rest(self) -> NoReturn:
         meter = self.meter
         meter.rest_until = time.monotonic() + meter.next_rest
         meter.next_rest = min(2 * meter.next_rest, LONGEST_REST_SECONDS)
         raise TimeoutError(_RESTING)
+
+
+def _interrupt(thread: threading.Thread) -> None:
+    """End `thread` at its next line of Python, so that an endless loop does not keep a core."""
+    ident = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
