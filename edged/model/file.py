@@ -1,10 +1,12 @@
 """Load a model file, prove that it works here, and score windows with it."""
 
 import hashlib
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
@@ -14,14 +16,26 @@ from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError, UsageError, did_you_mean
 from edged.features import registry
+from edged.features.availability import unavailable
 from edged.features.pipeline import Pipeline, Window
-from edged.model.info import BLANK_CHECKSUM, CHECKSUM_KEY, FORMAT, FORMAT_KEY, INFO_KEY, ModelInfo
+from edged.model.info import (
+    BLANK_CHECKSUM,
+    CHECKSUM_KEY,
+    FORMAT,
+    FORMAT_KEY,
+    INFO_KEY,
+    TRAINER,
+    ModelInfo,
+)
 from edged.plugin import Plugin
 
 BUNDLED = ("starter",)
 MAX_BYTES = 512 << 20
 TOLERANCE = 2e-3
 """How far a probability may lie from the one that training saw."""
+
+_shared: "WeakValueDictionary[tuple[str, str], Model]" = WeakValueDictionary()
+_sharing = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +77,13 @@ class Graph:
 
 
 class Model:
-    """A model that has passed its self-test. `name` is for people, `digest` tells files apart."""
+    """A model that has passed its self-test. `name` is for people, `digest` tells files apart.
+
+    It never changes, and several threads may score with it at once.
+    """
 
     def __init__(self, content: bytes, name: str) -> None:
-        self.name = name
+        self.name, self.digest = name, _verified_checksum(content)[:12]
         try:
             self._graph = Graph(content)
         except Exception as error:  # onnxruntime's errors share no other base
@@ -80,16 +97,19 @@ class Model:
                     f'the plugin "{key}" has other columns than it had in training, though its '
                     "revision is the same. Train again with `edged-train fit`."
                 )
-        checksum = self._graph.metadata.get(CHECKSUM_KEY, BLANK_CHECKSUM)
-        blanked = content.replace(checksum.encode(), BLANK_CHECKSUM.encode())
-        if hashlib.sha256(blanked).hexdigest() != checksum:
-            raise EdgedError("it is damaged: its checksum does not match. Copy or train it again.")
-        self.digest = checksum[:12]
         if not self._passes_self_test():
             raise EdgedError(
                 "it fails its self-test: onnxruntime gives other answers here than in training. "
                 "Upgrade onnxruntime, or train it again."
             )
+
+    @classmethod
+    def shared(cls, content: bytes, name: str) -> "Model":
+        """One instance for all who hold a model of the same bytes and name."""
+        key = hashlib.sha256(content).hexdigest(), name
+        with _sharing:
+            model = _shared[key] = _shared.get(key) or cls(content, name)
+        return model
 
     @classmethod
     def load(cls, model: str | Path) -> "Model":
@@ -101,14 +121,38 @@ class Model:
                 raise EdgedError(f"no such model file.{hint} `edged-train fit` makes one.")
             if path.stat().st_size > MAX_BYTES:
                 raise EdgedError(f"it is larger than the limit of {MAX_BYTES >> 20} MB.")
-            return cls(path.read_bytes(), path.stem)
+            return cls.shared(path.read_bytes(), path.stem)
         except OSError as error:
             raise EdgedError(f"{model}: {error.strerror}") from error
         except EdgedError as error:
             raise EdgedError(f"{model}: {error}") from error
 
-    def select(self, features: Sequence[str] | None) -> dict[str, Plugin]:
-        """The plugins to run: those named, or all. Refuses a choice that the model cannot serve."""
+    @property
+    def outdated(self) -> bool:
+        """Whether training again on the same data would give a better model."""
+        return self.info.trainer < TRAINER
+
+    def missing(
+        self, features: Sequence[str] | None = None, numerics: Numerics = "float32"
+    ) -> dict[str, str]:
+        """The plugins that `select` leaves out because they cannot run here, with the reasons."""
+        return unavailable(self._named(features), numerics)
+
+    def select(
+        self, features: Sequence[str] | None = None, numerics: Numerics = "float32"
+    ) -> dict[str, Plugin]:
+        """The plugins to run: those named, or all, less the `missing` ones.
+
+        Refuses a choice that the model cannot serve.
+        """
+        missing = self.missing(features, numerics)
+        plugins = {k: plugin for k, plugin in self._named(features).items() if k not in missing}
+        if missing and not self.info.heads_for(plugins, 0):
+            name, reason = next(iter(missing.items()))
+            raise UsageError(f'the model "{self.name}" needs the plugin "{name}", but {reason}')
+        return plugins
+
+    def _named(self, features: Sequence[str] | None) -> dict[str, Plugin]:
         if features is None:
             return self.plugins
         if not features:
@@ -138,7 +182,7 @@ class Model:
     ) -> Pipeline:
         """A pipeline whose windows this model scores."""
         return Pipeline(
-            self.select(features),
+            self.select(features, numerics),
             rate,
             channels,
             numerics=numerics,
@@ -166,17 +210,35 @@ class Model:
             return False
 
 
+def _stored(content: bytes, key: str) -> bytes | None:
+    """A short metadata value, found without parsing the file.
+
+    In protobuf, the key is followed by the value's tag, a byte for its length, and the value.
+    """
+    _, found, rest = content.rpartition(key.encode() + b"\x12")
+    return rest[1 : 1 + rest[0]] if found and rest else None
+
+
+def _verified_checksum(content: bytes) -> str:
+    """Tested first, so that onnxruntime never parses a damaged file or one of a later format."""
+    version, checksum = _stored(content, FORMAT_KEY), _stored(content, CHECKSUM_KEY)
+    if not version or not checksum:
+        raise EdgedError(
+            "it is damaged, or not an ONNX file with edged's metadata. Copy it again. Models are "
+            "made with `edged-train fit`, or from your own classifier with `edged.train.api`."
+        )
+    blanked = content.replace(checksum, BLANK_CHECKSUM.encode())
+    if hashlib.sha256(blanked).hexdigest().encode() != checksum:
+        raise EdgedError("it is damaged: its checksum does not match. Copy or train it again.")
+    if not version.isdigit() or int(version) > FORMAT:
+        raise EdgedError(
+            f"it has model format {version.decode(errors='replace')}, and this release reads "
+            f"formats up to {FORMAT}. Upgrade edged."
+        )
+    return checksum.decode()
+
+
 def _read_info(metadata: Mapping[str, str]) -> ModelInfo:
-    if FORMAT_KEY not in metadata:
-        raise EdgedError(
-            "it is an ONNX file without edged's metadata. Make models with `edged-train fit`, "
-            "or save your own classifier with `edged.train.api`."
-        )
-    if metadata[FORMAT_KEY] != str(FORMAT):
-        raise EdgedError(
-            f"it has model format {metadata[FORMAT_KEY]}, and this release reads format {FORMAT}. "
-            "Upgrade edged."
-        )
     try:
         return msgspec.json.decode(metadata.get(INFO_KEY, ""), type=ModelInfo)
     except msgspec.DecodeError as error:

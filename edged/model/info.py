@@ -17,6 +17,8 @@ from edged.features.pipeline import Window
 from edged.features.registry import PluginRecord
 
 FORMAT = 1
+TRAINER = 1
+"""Rises whenever training improves so much that taught models should be trained again."""
 FORMAT_KEY = "edged.format"
 INFO_KEY = "edged.info"
 CHECKSUM_KEY = "edged.sha256"
@@ -63,6 +65,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     """For each label, a bandwidth that is enough to name it, even if its head asks for more."""
     plain_labels: tuple[str, ...]
     """Those that were trained on featureless noise, and so may be named for it."""
+    trainer: int = 1
     self_test: SelfTest | None = None
     accuracy: Accuracy | None = None
     trained_on: tuple[str, ...] = ()

@@ -24,6 +24,7 @@ from edged.model.info import (
     FORMAT,
     FORMAT_KEY,
     INFO_KEY,
+    TRAINER,
     Head,
     ModelInfo,
     SelfTest,
@@ -104,6 +105,7 @@ def fit(
             for label, own in signals.items()
             if np.quantile([s.relief for s in own], 0.1) < 1.3 * PLAIN_RELIEF
         ),
+        trainer=TRAINER,
         accuracy=accuracy,
         trained_on=tuple(sorted({clip.digest for clip in task.clips if clip.digest})),
     )

@@ -48,8 +48,8 @@ def with_info(path, change):
     [
         (lambda path: b"", "damaged, or not an ONNX file"),
         (lambda path: path.read_bytes()[:5000], "damaged, or not an ONNX file"),
-        (without_metadata, "without edged's metadata"),
-        (lambda path: with_metadata(path, **{FORMAT_KEY: "2"}), "format 2.*Upgrade edged"),
+        (without_metadata, "with edged's metadata"),
+        (lambda path: with_metadata(path, **{FORMAT_KEY: "99"}), "format 99.*Upgrade edged"),
         (lambda path: with_metadata(path, **{INFO_KEY: "{}"}), "metadata is damaged"),
         (with_a_flipped_bit, "checksum"),
         (lambda p: with_info(p, lambda i: i["self_test"]["probabilities"].reverse()), "self-test"),
@@ -72,8 +72,25 @@ def test_loading_reads_no_other_file(scene_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     onnx.save(onnx.load(scene_model), "split.onnx", save_as_external_data=True, location="weights")
     assert (tmp_path / "weights").stat().st_size > 1000
-    with pytest.raises(EdgedError, match="not an ONNX file"):
-        Model.load("split.onnx")
+    with pytest.raises(Exception, match="weights"):
+        Graph((tmp_path / "split.onnx").read_bytes())
+
+
+def test_a_damaged_file_never_reaches_onnxruntime(scene_model, monkeypatch):
+    parsed = []
+    monkeypatch.setattr("edged.model.file.Graph", parsed.append)
+    with pytest.raises(EdgedError, match="checksum"):
+        Model(bytes(with_a_flipped_bit(scene_model)), "flipped")
+    assert not parsed
+
+
+def test_the_same_bytes_are_loaded_once(scene_model, tmp_path):
+    copy = tmp_path / scene_model.name
+    copy.write_bytes(scene_model.read_bytes())
+    first = Model.load(scene_model)
+    assert Model.load(copy) is first
+    copy.write_bytes((RELEASED / "model-format-1.onnx").read_bytes())
+    assert Model.load(copy).digest != first.digest
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,15 @@ from edged.model.file import Model
 
 UNFAMILIAR = "it sounds unlike any trained scene"
 CLOSE_CALL = "no label stands out from the others"
+UNSTEADY = "the best label keeps changing"
 PLAIN_RELIEF = 1.5
 
-_KEEP_SCORE = 0.15
 _BEATEN_SCORE = 0.05
 _NEW_BACKGROUND_DB = 3.0
 _FIRST_PATIENCE = 4
+_STEPS_PAST_WINDOW = 3
+_STEADY_STREAK = 3
+_RECENT_STEPS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,16 +127,20 @@ class Tracker:
 
     A door slam stays in the window for all its length, so waiting it out would delay every change.
     But it leaves the background as it was. So a clear new scene with a new background is taken at
-    once, and any other change has to outlast the window.
+    once, and any other change has to outlast the window. No scene is held for more than twice that
+    long after the last window that named it.
     """
 
     def __init__(self, model: Model, min_confidence: float | None = None) -> None:
         self._model, self._min_confidence = model, min_confidence
-        self._patience = model.info.window_seconds // STEP_SECONDS + 3
-        self._backgrounds: deque[Array] = deque(maxlen=10)
+        self._patience = model.info.window_seconds // STEP_SECONDS + _STEPS_PAST_WINDOW
+        self._backgrounds: deque[Array] = deque(maxlen=2 * _RECENT_STEPS)
         self._current: Verdict | None = None
         self._last: Verdict | None = None
-        self._streak = self._doubts = 0
+        self._streak = 0
+        """How many windows in a row have had the same best label."""
+        self._doubts = 0
+        """How many windows in a row have not given the current scene."""
 
     def update(self, window: Window) -> Verdict | None:
         """What to publish now. None until the stream's first scene is known."""
@@ -144,13 +151,13 @@ class Tracker:
         self._doubts += 1
         if (current and current.scene == verdict.scene) or self._convinces(verdict, window):
             self._current, self._doubts = verdict, 0
+        elif self._doubts >= 2 * self._patience:
+            self._current, self._doubts = replace(verdict, scene=UNCERTAIN, reason=UNSTEADY), 0
         elif current and current.best:
-            score = verdict.scores.get(current.scene)
-            if score is not None and score >= _KEEP_SCORE and verdict.reason == CLOSE_CALL:
-                self._doubts = 0
-            best = verdict.best if score is None else current.scene
-            confidence = verdict.confidence if score is None else score
-            self._current = Verdict(current.scene, best, confidence, verdict.scores, current.reason)
+            changing = not _leans_to(verdict, current.scene)
+            self._current = replace(
+                verdict, scene=current.scene, reason=current.reason, changing=changing
+            )
         return self._current
 
     def finish(self) -> Verdict | None:
@@ -167,8 +174,10 @@ class Tracker:
         # Until the window is full, each one has heard more than the last.
         if window.end <= self._model.info.window_seconds:
             return agreed
+        if _leans_to(verdict, current.scene):
+            return self._doubts >= 2 * self._patience
         if self._doubts >= self._patience:
-            return verdict.reason is not None or self._streak >= 3
+            return verdict.reason is not None or self._streak >= _STEADY_STREAK
         if verdict.scene == UNCERTAIN or not self._background_moved():
             return False
         beaten = verdict.scores.get(current.scene, 0) < _BEATEN_SCORE
@@ -177,5 +186,10 @@ class Tracker:
     def _background_moved(self) -> bool:
         """Whether both newest steps differ from how things were before this window."""
         steps = np.array(self._backgrounds)
-        before = np.median(steps[: max(len(steps) - 5, 1)], axis=0)
+        before = np.median(steps[: max(len(steps) - _RECENT_STEPS, 1)], axis=0)
         return bool(np.abs(steps[-2:] - before).mean(axis=1).min() > _NEW_BACKGROUND_DB)
+
+
+def _leans_to(verdict: Verdict, scene: str) -> bool:
+    """Whether `scene` still leads, though by too little to be named afresh."""
+    return verdict.reason == CLOSE_CALL and verdict.best == scene

@@ -55,7 +55,8 @@ class Timeline:
             self.segments.append(last)
         self._count += 1
         last.end = window.end
-        last.confidence += (verdict.confidence - last.confidence) / self._count
+        score = verdict.scores.get(verdict.scene, verdict.confidence)
+        last.confidence += (score - last.confidence) / self._count
 
     def _onset(self, verdict: Verdict, before: str) -> float:
         """A change is announced late. It lies mid-way in the first window that pointed to it.

@@ -2,14 +2,16 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
+from edged.dsp.frontend import Numerics
 from edged.errors import UsageError, did_you_mean
 from edged.features import registry
+from edged.features.availability import unavailable
 from edged.plugin import Plugin
 
 _FOLDER = Path(__file__).parent
@@ -24,13 +26,17 @@ class _RecipeFile(msgspec.Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Recipe:
-    """`plugins` go by their table's name; a `plugin` key lets one plugin fill several tables."""
+    """`plugins` go by their table's name; a `plugin` key lets one plugin fill several tables.
+
+    `absent` are the optional plugins that cannot run here. Stored examples may still have them.
+    """
 
     name: str
     description: str
     plugins: dict[str, Plugin]
     classifier: dict[str, Any]
     window_seconds: int
+    absent: dict[str, Plugin] = field(default_factory=dict)
 
     def with_features(self, names: Sequence[str] | None) -> "Recipe":
         """With only these plugins. One that the recipe lacks comes with its default parameters."""
@@ -39,15 +45,18 @@ class Recipe:
         if not names:
             raise UsageError("features: name at least one plugin. `edged plugins` lists them.")
         plugins = {name: self.plugins.get(name) or registry.create(name, {}) for name in names}
-        return replace(self, plugins=plugins)
+        return replace(self, plugins=plugins, absent={})
 
 
 def bundled() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
-def load_recipe(name: str = "default") -> Recipe:
-    """A bundled recipe by name, or a TOML file by path."""
+def load_recipe(name: str = "default", numerics: Numerics = "float32") -> Recipe:
+    """A bundled recipe by name, or a TOML file by path.
+
+    A plugin whose table says `optional = true` is left out if it cannot run here.
+    """
     path = _FOLDER / f"{name}.toml" if name in bundled() else Path(name)
     if not path.is_file():
         raise UsageError(
@@ -56,10 +65,14 @@ def load_recipe(name: str = "default") -> Recipe:
         )
     try:
         file = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _RecipeFile)
+        optional = {key for key, params in file.plugins.items() if params.pop("optional", False)}
         plugins = {
             key: registry.create(str(params.pop("plugin", key)), params)
             for key, params in file.plugins.items()
         }
-    except (ValueError, UsageError) as error:
+    except (ValueError, UsageError, msgspec.ValidationError) as error:
         raise UsageError(f"{name}: {error}") from error
-    return Recipe(path.stem, file.description, plugins, file.classifier, file.window_seconds)
+    absent = {k: plugins.pop(k) for k in unavailable(plugins, numerics) if k in optional}
+    return Recipe(
+        path.stem, file.description, plugins, file.classifier, file.window_seconds, absent
+    )
