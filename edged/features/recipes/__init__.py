@@ -1,6 +1,5 @@
 """Recipes: TOML files that name plugins, their parameters and a classifier."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from edged.base.toml import read_toml
 from edged.dsp.frontend import Numerics
 from edged.errors import UsageError, did_you_mean
 from edged.features import registry
@@ -63,8 +63,9 @@ def load_recipe(name: str = "default", numerics: Numerics = "float32") -> Recipe
             f'"{name}" is neither a recipe file nor one of {", ".join(bundled())}.'
             + did_you_mean(name, bundled())
         )
+    tables = read_toml(path, "recipe")
     try:
-        file = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _RecipeFile)
+        file = msgspec.convert(tables, _RecipeFile)
         optional = {key for key, params in file.plugins.items() if params.pop("optional", False)}
         plugins = {
             key: registry.create(str(params.pop("plugin", key)), params)
