@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import pluggy
 
+from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError, UsageError, did_you_mean
 from edged.plugin import Plugin
 
@@ -88,6 +89,14 @@ def create(name: str, params: Mapping[str, Any]) -> Plugin:
         return msgspec.convert(params, cls)
     except msgspec.ValidationError as error:
         raise UsageError(f'the plugin "{name}": {error}') from error
+
+
+def unavailable(plugin: Plugin, numerics: Numerics = "float32") -> str | None:
+    """Why `plugin` cannot run here now, or None if it can. Cheap enough to ask at each reload."""
+    if numerics == "fixed" and not plugin.fixed_point:
+        return 'it has no integer form, and the numerics are "fixed".'
+    reason: str | None = getattr(plugin, "unavailable", lambda: None)()
+    return reason
 
 
 def record(plugin: Plugin) -> PluginRecord:

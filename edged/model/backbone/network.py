@@ -1,0 +1,71 @@
+"""Run a pretrained ONNX file. A process holds one session per file, whoever asks for it."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from edged.dsp.arithmetic import Array
+from edged.errors import EdgedError
+
+MAX_BYTES = 1 << 30
+
+
+class Network:
+    """A graph with one input, on one thread. Several threads may run it at once."""
+
+    def __init__(self, content: bytes) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 4
+        # Weights kept outside the file are looked for under this path, where nothing can be.
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", "/dev/null"
+        )
+        try:
+            self._session = onnxruntime.InferenceSession(
+                content, options, ["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise EdgedError(
+                "it is damaged, or not an ONNX file that holds its own weights."
+            ) from error
+        self.sha256 = hashlib.sha256(content).hexdigest()
+        self.inputs = {node.name: node.shape for node in self._session.get_inputs()}
+        self.outputs: list[str] = [node.name for node in self._session.get_outputs()]
+
+    def run(self, values: Array, outputs: list[str] | None = None) -> list[Array]:
+        """The named outputs, or all of them."""
+        return list(self._session.run(outputs, dict.fromkeys(self.inputs, values)))
+
+
+_lock = threading.Lock()
+_loaded: dict[Path, tuple[tuple[int, int, int], Network]] = {}
+
+
+def shared(path: Path, make: Callable[[bytes], Network] = Network) -> Network:
+    """The network that is in `path` now. The file is read again only when it has changed."""
+    with _lock:
+        known = _loaded.pop(path, None)
+        try:
+            status = path.stat()
+            stamp = (status.st_ino, status.st_size, status.st_mtime_ns)
+            if known is None or known[0] != stamp:
+                if not path.is_file() or status.st_size > MAX_BYTES:
+                    raise EdgedError(f"it is not a file of at most {MAX_BYTES >> 20} MB.")
+                known = stamp, make(path.read_bytes())
+        except OSError as error:
+            raise EdgedError(f"{path}: {error.strerror}.") from error
+        except EdgedError as error:
+            raise EdgedError(f"{path}: {error}") from error
+        _loaded[path] = known
+        return known[1]
+
+
+def release(path: Path) -> None:
+    """Let go of a file's session. It is freed once nobody else holds it."""
+    with _lock:
+        _loaded.pop(path, None)
