@@ -83,7 +83,7 @@ class TimedPlugin(Plugin, frozen=True):
         def run() -> None:
             try:
                 outcome.set_result(work(*arguments))
-            except Exception as error:
+            except BaseException as error:
                 outcome.set_exception(error)
 
         context = contextvars.copy_context()  # NumPy's error state
@@ -94,6 +94,8 @@ class TimedPlugin(Plugin, frozen=True):
             self.meter.worker = worker
             _interrupt(worker)
             self._rest()
+        if isinstance(outcome.exception(), SystemExit):
+            raise RuntimeError("it tried to end the process")
         return outcome.result()
 
     def _rest(self) -> NoReturn:
