@@ -1,0 +1,1 @@
+"""How loud it was, as a sound level meter gives it."""

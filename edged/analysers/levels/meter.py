@@ -1,0 +1,133 @@
+"""A sound level meter's detectors. Every figure is a mean square, with full scale at 1."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from edged.analysers.levels.octaves import OctaveBank, band_names
+from edged.analysers.levels.weighting import BLOCK, Weighting
+from edged.dsp.arithmetic import Array
+
+_FAST_SECONDS = 0.125
+_SETTLING_SECONDS = 5 * _FAST_SECONDS
+_LEAD_IN_SECONDS = 0.5
+_INT16_SCALE = 32768
+_RAIL = 32766 / _INT16_SCALE
+
+
+class Measurement(NamedTuple):
+    """Of a piece of audio. Powers are averaged over the channels, and the peak is the highest."""
+
+    seconds: float
+    a_powers: Array
+    """For each block."""
+    c_power: float
+    z_power: float
+    c_peak: float
+    octaves: dict[str, float]
+    fast_highest: float
+    fast: Array
+    """The A-weighted Fast reading after each block, once it has risen from rest."""
+    clipped: bool
+
+
+class Meter:
+    """Follows one unbroken stream."""
+
+    def __init__(self, rate: int, channels: int) -> None:
+        self.rate, self.channels = rate, channels
+        self._channels = [_Channel(rate) for _ in range(channels)]
+        self._fast = 0.0
+        self._unsettled_blocks = round(_SETTLING_SECONDS * rate / BLOCK)
+
+    def measure(self, pcm: Array) -> Measurement:
+        """`pcm` is int16 or float32, shaped (samples, channels), from a block to 10 s long."""
+        parts = [
+            channel.measure(samples) for channel, samples in zip(self._channels, pcm.T, strict=True)
+        ]
+        a_powers = np.mean([part.a_powers for part in parts], axis=0, dtype=np.float64)
+        fast = self._follow_fast(a_powers)
+        settled = fast[self._unsettled_blocks :]
+        self._unsettled_blocks = max(self._unsettled_blocks - len(fast), 0)
+        octaves = sum(part.octaves for part in parts) / np.float64(self.channels)
+        return Measurement(
+            seconds=len(pcm) / self.rate,
+            a_powers=a_powers,
+            c_power=sum(part.c_power for part in parts) / self.channels,
+            z_power=sum(part.z_power for part in parts) / self.channels,
+            c_peak=max(part.c_peak for part in parts),
+            octaves=dict(zip(band_names(self.rate), octaves.tolist(), strict=True)),
+            fast_highest=float(fast.max()),
+            fast=settled,
+            clipped=_is_clipped(pcm),
+        )
+
+    def _follow_fast(self, powers: Array) -> Array:
+        """The exponential average y[n] = y[n - 1] * decay + x[n] * (1 - decay), in closed form."""
+        decay = math.exp(-BLOCK / self.rate / _FAST_SECONDS)
+        decays = _powers_of(decay, len(powers))
+        fast: Array = decays * (self._fast + (1 - decay) * np.cumsum(powers / decays))
+        self._fast = float(fast[-1])
+        return fast
+
+
+class _ChannelPart(NamedTuple):
+    a_powers: Array
+    c_power: float
+    z_power: float
+    c_peak: float
+    octaves: Array
+
+
+class _Channel:
+    def __init__(self, rate: int) -> None:
+        self._weighting, self._octaves = Weighting(rate), OctaveBank(rate)
+        self._lead_in = round(_LEAD_IN_SECONDS * rate)
+        self._offset: np.float32 | None = None
+        self._spare = np.zeros(0, np.float32)
+
+    def measure(self, pcm: Array) -> _ChannelPart:
+        samples = np.empty(len(self._spare) + len(pcm), np.float32)
+        new = samples[len(self._spare) :]
+        samples[: len(self._spare)], new[:] = self._spare, pcm
+        if pcm.dtype == np.int16:
+            new *= 1 / _INT16_SCALE
+        if self._offset is None:
+            self._offset = np.float32(new.mean(dtype=np.float64))
+            self._warm_up(new - self._offset)
+        new -= self._offset
+        whole = len(samples) - len(samples) % BLOCK
+        self._spare = samples[whole:].copy()
+        blocks = samples[:whole].reshape(-1, BLOCK).T
+        a_weighted, c_weighted = self._weighting(blocks)
+        mean = float(np.einsum("i->", new)) / len(new)
+        return _ChannelPart(
+            a_powers=np.einsum("ij,ij->j", a_weighted, a_weighted) / BLOCK,
+            c_power=float(np.vdot(c_weighted, c_weighted)) / whole,
+            z_power=max(float(new @ new) / len(new) - mean**2, 0),
+            c_peak=float(max(c_weighted.max(), -c_weighted.min())) ** 2,
+            octaves=self._octaves(blocks),
+        )
+
+    def _warm_up(self, samples: Array) -> None:
+        """Play the start backwards first, or the filters would hear it as a click."""
+        count = min(self._lead_in, len(samples)) // BLOCK * BLOCK
+        blocks = samples[:count][::-1].copy().reshape(-1, BLOCK).T
+        self._weighting(blocks)
+        self._octaves(blocks)
+
+
+@lru_cache(maxsize=8)
+def _powers_of(base: float, count: int) -> Array:
+    return base ** np.arange(1, count + 1)
+
+
+def _is_clipped(pcm: Array) -> bool:
+    """Whether a channel stays at full scale for two samples running."""
+    rail = _RAIL * _INT16_SCALE if pcm.dtype == np.int16 else _RAIL
+    if -rail < pcm.min() and pcm.max() < rail:
+        return False
+    at_rail = (pcm >= rail) | (pcm <= -rail)
+    return bool((at_rail[1:] & at_rail[:-1]).any())
