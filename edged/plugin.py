@@ -49,6 +49,20 @@ class Plugin(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     fixed_point: ClassVar[bool] = False
     """Whether `start` does all its arithmetic through `ops`, and so has an integer form."""
 
+    keeps_time: ClassVar[bool] = False
+    """Whether its frames date events, so that its stage must be given digital silence too.
+
+    Other stages get the audio with such runs cut out. No summary includes them in either case.
+    """
+
+    def unavailable(self) -> str | None:
+        """Why the plugin cannot run on this machine now, such as a missing file, or None."""
+        return None
+
+    def fingerprint(self) -> str:
+        """Changes when something outside the parameters, such as weights, changes the numbers."""
+        return ""
+
     def input(self) -> Spec:
         """What the stage of `start` is given."""
         return Spectrum()

@@ -8,26 +8,27 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from edged.dsp.arithmetic import Array, Float32
-from edged.dsp.specs import Frames, Spectrum
+from edged.dsp.snippets import ROUNDING_POWER, Snippets, band_levels, flattened
 from edged.dsp.statistics import column_means
 
 Layout: TypeAlias = Literal["mono", "stereo", "duplicated", "dead channel"]
 
 ZERO_DBFS = -200.0
 """The level given to audio that never changes, such as zeros."""
+SHORTEST_BLOCK_SECONDS = 0.2
 
 _SNIPPETS = 8
-_SPECTRUM = Spectrum(Frames(0.02))
-_BINS_PER_BAND = 5
-_BAND_HZ = 250
 _OCTAVES = 6
-_LOPSIDED = 30
-_CLIFF_BANDS = 4
-_CLIFF_DB = 16.0
-_STEEP_BANDS = 6  # under 2 kHz, an engine's spectrum falls as steeply as a filter's
-_QUIET_HZ = 5000  # a spectrum that fades gently is quiet, not cut off, and keeps at least this
-_SLOPES = np.outer([0, 10, 20], np.log10(np.arange(56) + 0.4))
-_ROUNDING_POWER = 2.0**-30 / 12
+_CHANCE_RELIEF_DB = 0.55  # of plain noise, in the snippets of one block
+
+_OFFSET_STRIDE = 97  # a prime, so that no tone looks like an offset
+_NOTABLE_OFFSET = 10 ** (-17 / 10)  # of the energy: a smaller one moves the level by under 0.1 dB
+
+# Channels are duplicates if their difference lies this far under their sum,
+_SAME = 10 ** (-23 / 10)
+# or, in very quiet audio, if it is no more than dither and still lies this far under.
+_SAME_BUT_FOR_DITHER = 10 ** (-10 / 10)
+_DITHER_POWER = 16 * ROUNDING_POWER
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +59,8 @@ class Reading(NamedTuple):
     samples: int
     energy: float
     bands: Array
-    channels: tuple[float, ...]
-    """For two channels, the mean products left-left, right-right and left-right."""
+    channels: tuple[float, float] | None
+    """For two channels, the treble's power in both together, and in their difference."""
     background: Array
     """Median levels in dB, in a few wide bands. A brief event leaves them as they were."""
 
@@ -68,94 +69,64 @@ class Probe:
     """Reads blocks of one stream. All but the level comes from a few snippets of each block."""
 
     def __init__(self, rate: int) -> None:
-        self._ops = Float32()
-        self._length = _SPECTRUM.size(rate)
-        self._transform = _SPECTRUM.transform(rate, self._ops)
-        bins = self._length // 2 + 1
-        self._parts = 2 * (bins - bins % _BINS_PER_BAND)  # real and imaginary
-        octave_of = np.ceil(np.log2(np.arange(bins // _BINS_PER_BAND) + 1))[:, None]
-        self._octaves = (octave_of == np.arange(_OCTAVES)).astype(np.float32)
-        self._floor_db = 10 * math.log10(_ROUNDING_POWER * _BINS_PER_BAND / self._length)
+        self._ops, self._snippets = Float32(), Snippets(rate)
+        octave_of_band = np.ceil(np.log2(np.arange(self._snippets.bands) + 1))[:, None]
+        self._octaves = (octave_of_band == np.arange(_OCTAVES)).astype(np.float32)
 
     def read(self, pcm: Array) -> Reading:
         """`pcm` is int16 or float32, shaped (samples, 1 or 2), and at least 0.2 s long."""
-        ops, (count, width), spacing = self._ops, pcm.shape, len(pcm) // _SNIPPETS
-        snippets = pcm[: spacing * _SNIPPETS].reshape(_SNIPPETS, spacing, width)[:, : self._length]
-        samples = ops.samples(snippets).reshape(-1, width)
-        spectrum = self._transform(ops.downmix(samples).reshape(_SNIPPETS, -1))
-        spectrum[:, :2] = 0  # any DC offset
-        parts = spectrum.reshape(_SNIPPETS, -1)[:, : self._parts]
-        parts = parts.reshape(_SNIPPETS, -1, 2 * _BINS_PER_BAND)
-        bands = np.einsum("sbp,sbp->sb", parts, parts)
+        snippets = self._snippets.cut(pcm, _SNIPPETS)
+        is_pair = len(snippets) == 2
+        mono = (snippets[0] + snippets[1]) * 0.5 if is_pair else snippets[0]
+        bands = self._snippets.band_powers(self._snippets.spectra(mono))
         octaves = bands @ self._octaves
         octaves.sort(axis=0)
-        background = ops.decibels(octaves[_SNIPPETS // 2 - 1])
-        channels = _channel_products(samples.reshape(_SNIPPETS, -1)) if width == 2 else ()
-        return Reading(count, _energy(pcm), column_means(bands), channels, background)
+        background = self._ops.decibels(octaves[_SNIPPETS // 2 - 1])
+        channels = _total_and_difference(snippets) if is_pair else None
+        return Reading(len(pcm), _energy(pcm), column_means(bands), channels, background)
 
     def signal(self, readings: Sequence[Reading]) -> Signal:
-        samples, energies, bands, channels, _ = zip(*readings, strict=True)
-        level = 10 * math.log10(sum(energies) / sum(samples) + 10 ** (ZERO_DBFS / 10))
-        count = len(readings)
-        levels = 10 * np.log10(column_means(np.array(bands)) + 1e-30)
-        bandwidth_hz = self._bandwidth(levels)
-        relief = _relief(levels[: int(min(bandwidth_hz - 1000, 14000)) // _BAND_HZ]) * count**0.5
-        products = [sum(values) / count for values in zip(*channels, strict=True)]
-        return Signal(level, bandwidth_hz, _layout(*products) if products else "mono", relief)
-
-    def _bandwidth(self, levels: Array) -> float:
-        """Where the spectrum falls off a cliff for good, or fades into 16-bit rounding noise."""
-        lowest_below = np.minimum.accumulate(levels[2:])
-        highest_above = np.maximum.accumulate(levels[:1:-1])[::-1]
-        drops = lowest_below[:-_CLIFF_BANDS] - highest_above[_CLIFF_BANDS:]
-        # Audio with more than 16 bits passes that floor by, and has lost nothing there.
-        rounded = 0
-        if lowest_below[-1] > self._floor_db - 3:
-            rounded = int(np.count_nonzero(highest_above < self._floor_db + 6.5))
-            drops[max(len(drops) - rounded, 0) :] *= 2  # the floor hides how deep a cliff goes
-        cliffs = (drops[_STEEP_BANDS:] > _CLIFF_DB).nonzero()[0].tolist()
-        edge = cliffs[0] + _STEEP_BANDS + 1 + _CLIFF_BANDS if cliffs else len(levels)
-        return float(min(edge * _BAND_HZ, max((len(levels) - rounded) * _BAND_HZ, _QUIET_HZ)))
+        levels = band_levels(column_means(np.array([reading.bands for reading in readings])))
+        bandwidth_hz = self._snippets.bandwidth_hz(levels)
+        relief = _relief(flattened(levels, bandwidth_hz)) * len(readings) ** 0.5
+        return Signal(_level_dbfs(readings), bandwidth_hz, _layout(readings), relief)
 
 
-def _relief(levels: Array) -> float:
-    """The median distance from the nearest plain slope, over what chance gives in one block."""
-    flattened = levels[2:] + _SLOPES[:, 2 : len(levels)]
-    flattened.sort()
-    middle = flattened.shape[1] // 2
-    distances = abs(flattened - flattened[:, middle, None])
+def _level_dbfs(readings: Sequence[Reading]) -> float:
+    power = sum(r.energy for r in readings) / sum(r.samples for r in readings)
+    return 10 * math.log10(power + 10 ** (ZERO_DBFS / 10))
+
+
+def _relief(rows: Array) -> float:
+    """The flattest row's median distance from its median, over what chance gives in one block."""
+    rows.sort()
+    middle = rows.shape[1] // 2
+    distances = abs(rows - rows[:, middle, None])
     distances.sort()
-    return float(min(distances[:, middle].tolist())) / 0.55
+    return float(min(distances[:, middle].tolist())) / _CHANCE_RELIEF_DB
 
 
 def _energy(pcm: Array) -> float:
     """The sum of squares about the mean, averaged over the channels."""
     samples = pcm.astype(np.float32, copy=False)
-    flat, offsets = samples.reshape(-1), column_means(samples[::97])
+    flat, offsets = samples.reshape(-1), column_means(samples[::_OFFSET_STRIDE])
     energy = float(flat @ flat)
-    if float(offsets @ offsets) * len(pcm) > energy / 50:  # a DC offset that would show
+    if float(offsets @ offsets) * len(pcm) > energy * _NOTABLE_OFFSET:
         energy = sum(float((channel - channel[0]).var()) for channel in samples.T) * len(pcm)
     return float(energy / pcm.shape[1] / (32768**2 if pcm.dtype == np.int16 else 1))
 
 
-def _channel_products(snippets: Array) -> tuple[float, ...]:
-    """Of first differences, which weigh the treble, where real channels differ.
-
-    `snippets` are rows of interleaved samples. For channels of very unlike level, the cross product
-    is that of the best lag. It tells a source on one side from a dead input's own noise.
-    """
-    slopes = (snippets[:, 2:] - snippets[:, :-2]).reshape(-1, 2).T.copy()
+def _total_and_difference(snippets: Array) -> tuple[float, float]:
+    """Powers of first differences, which weigh the treble, where real channels differ."""
+    slopes = (snippets[..., 1:] - snippets[..., :-1]).reshape(2, -1)
     (left, cross), (_, right) = np.vecdot(slopes[:, None], slopes).tolist()
-    if min(left, right) * _LOPSIDED < max(left, right):
-        spectra = np.fft.rfft(slopes)
-        cross = float(np.abs(np.fft.irfft(spectra[0] * spectra[1].conj())).max())
-    return tuple(product / slopes.shape[1] for product in (left, right, cross))
+    return (left + right) / slopes.shape[1], (left + right - 2 * cross) / slopes.shape[1]
 
 
-def _layout(left: float, right: float, cross: float) -> Layout:
-    difference, total = left + right - 2 * cross, left + right
-    if difference <= max(total / 200, min(total / 10, 16 * _ROUNDING_POWER)):  # or only dither
-        return "duplicated"
-    weak, strong = sorted([left, right])
-    unrelated = cross * cross <= left * right / 100
-    return "dead channel" if weak < strong / (_LOPSIDED if unrelated else 1000) else "stereo"
+def _layout(readings: Sequence[Reading]) -> Layout:
+    pairs = [reading.channels for reading in readings if reading.channels]
+    if not pairs:
+        return "mono"
+    total, difference = (sum(powers) / len(pairs) for powers in zip(*pairs, strict=True))
+    only_dither = difference <= min(_DITHER_POWER, total * _SAME_BUT_FOR_DITHER)
+    return "duplicated" if difference <= total * _SAME or only_dither else "stereo"

@@ -3,25 +3,30 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from edged.base.step import STEP_SECONDS
-from edged.dsp.arithmetic import Array, Stage
-from edged.dsp.frontend import FrontEnd, Numerics, arithmetic
-from edged.dsp.probe import Probe, Reading, Signal
+from edged.dsp.arithmetic import Array
+from edged.dsp.frontend import Numerics, arithmetic
+from edged.dsp.probe import SHORTEST_BLOCK_SECONDS, Probe, Reading, Signal
+from edged.dsp.wiring import Route, Wiring
+from edged.dsp.zeros import Splicer, looped
 from edged.errors import EdgedError, UsageError
+from edged.features.stages import History, Stages, StepFrames, Stream
 from edged.plugin import Plugin
 
 MIN_RATE, MAX_RATE = 4_000, 384_000
 FIXED_RATES = (8_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000, 88_200, 96_000)
-_SHORTEST_TAIL_SECONDS = 0.2
 
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """The last `seconds` of a stream, up to `end` seconds after its start.
+    """The last `seconds` of sound in a stream, up to `end` seconds after its start.
+
+    Runs of zeros are no part of it. If the newest step holds nothing else, or a sample that is not
+    finite, the window is that step alone: its `signal` has no sound, and it has no summaries.
 
     A plugin is missing from `summaries` if the input does not suit it (a stereo plugin on mono
     input), or if it failed, in which case `errors` says why. Only a pipeline that keeps frames
@@ -43,14 +48,17 @@ class Window:
 class Step:
     """The newest 2 s of a stream, or less at its end, and the `window` that ends with it.
 
-    `pcm` is int16 or float32, shaped (samples, 1 or 2). `frames` are each plugin's float32 frames
-    of this step alone.
+    `pcm` is int16 or float32, shaped (samples, 1 or 2). It is the true audio, zeros included, of
+    the channels that `route` names. `zero_seconds` of it are runs of zeros. `frames` are each
+    plugin's float32 frames of this step alone: of all of `pcm` if the plugin `keeps_time`.
     """
 
     pcm: Array
     rate: int
     window: Window
     frames: dict[str, Array]
+    route: Route = Route((0,))  # noqa: RUF009
+    zero_seconds: float = 0.0
 
 
 def check_plugin_errors(windows: Iterable[Window]) -> None:
@@ -74,8 +82,10 @@ class Pipeline:
     """One unbroken stream. After a gap in the audio, make a new pipeline.
 
     Audio is worked on in steps of 2 s, each of which gives a window, so results do not depend on
-    how it arrives. The first windows are shorter than `window_seconds`. Channels past the second
-    are not used.
+    how it arrives. The first windows are shorter than `window_seconds`.
+
+    Runs of zeros and a faulty channel are kept out of the windows. Without `mend` the plugins get
+    the first two channels just as they are, as test vectors need.
     """
 
     def __init__(
@@ -87,6 +97,7 @@ class Pipeline:
         numerics: Numerics = "float32",
         window_seconds: int = 10,
         keep_frames: bool = False,
+        mend: bool = True,
     ) -> None:
         if not MIN_RATE <= rate <= MAX_RATE:
             raise EdgedError(f"a rate of {rate} Hz is outside {MIN_RATE} to {MAX_RATE} Hz.")
@@ -96,36 +107,34 @@ class Pipeline:
         check_numerics(plugins, numerics)
         # Freeing one large block makes glibc keep, not unmap, each step's temporaries.
         np.empty(16 << 20, np.uint8)
-        self._rate, self._ops, self._keep_frames = rate, arithmetic(numerics), keep_frames
-        self._plugins = {
-            name: plugin
-            for name, plugin in plugins.items()
-            if channels > 1 or not plugin.input().needs_stereo
-        }
-        specs = [plugin.input() for plugin in self._plugins.values()]
-        self._front_end = FrontEnd(specs, rate, self._ops)
-        self._spatial = {name for name, p in self._plugins.items() if p.input().needs_stereo}
-        self._shapes = {name: (len(p.columns()),) for name, p in self._plugins.items()}
-        self._stages: dict[str, Stage] = {}
-        self._steps = window_seconds // STEP_SECONDS
-        self._history: dict[str, deque[Array]] = {
-            name: deque(maxlen=self._steps + 1) for name in self._plugins
-        }
-        self._probe = Probe(rate)
-        self._readings: deque[Reading] = deque(maxlen=self._steps)
+        self._plugins, self._rate, self._ops = plugins, rate, arithmetic(numerics)
+        self._keep_frames, self._mend = keep_frames, mend
+        self._step_samples = STEP_SECONDS * rate
+        steps = window_seconds // STEP_SECONDS
+        self._window_samples = steps * self._step_samples
+        self._wiring, self._splicer, self._probe = (
+            Wiring(rate, channels),
+            Splicer(rate),
+            Probe(rate),
+        )
+        self._stages = Stages(plugins, Stream(rate, channels, self._ops))
+        self._widths: dict[str, int] = {}
+        self._histories = {name: History(self._window_samples) for name in plugins}
+        self._readings: deque[Reading] = deque(maxlen=steps)
+        self._sound_samples = self._excess_zeros = 0
         self._pending: list[Array] = []
         self._pending_samples = self._done_samples = 0
 
     def steps(self, pcm: Array) -> list[Step]:
         """Take int16 or float32 PCM, shaped (samples, channels), which must not change later."""
-        self._pending.append(pcm[:, :2])
+        self._pending.append(pcm)
         self._pending_samples += len(pcm)
-        step = STEP_SECONDS * self._rate
-        return [self._step(self._take(step)) for _ in range(self._pending_samples // step)]
+        size = self._step_samples
+        return [self._step(self._take(size)) for _ in range(self._pending_samples // size)]
 
     def last_steps(self) -> list[Step]:
         """At the stream's end, what is left of an unfinished step, if that is long enough."""
-        if not self._done_samples or self._pending_samples < _SHORTEST_TAIL_SECONDS * self._rate:
+        if not self._done_samples or self._pending_samples < SHORTEST_BLOCK_SECONDS * self._rate:
             return []
         return [self._step(self._take(self._pending_samples))]
 
@@ -152,46 +161,97 @@ class Pipeline:
     @np.errstate(all="ignore")
     def _step(self, pcm: Array) -> Step:
         self._done_samples += len(pcm)
-        end = self._done_samples / self._rate
-        self._readings.append(self._probe.read(pcm))
-        if not math.isfinite(self._readings[-1].energy):
-            pcm = np.zeros_like(pcm)  # keeps NaN out of all state; the window's level tells of it
+        is_finite = pcm.dtype == np.int16 or math.isfinite(np.vdot(pcm, pcm))
+        route = self._route(pcm) if is_finite else self._wiring.route
+        pcm = route.apply(pcm if is_finite else np.zeros_like(pcm))
+        sound = self._splicer.sound(pcm) if self._mend or not is_finite else pcm
+        self._weigh_zeros(len(pcm) - len(sound), len(sound))
+        window = self._describe(sound, route) if len(sound) else self._soundless(pcm, is_finite)
+        if len(sound) and self._stages.is_opening:
+            self._clear_histories()
+        new = self._stages.run(pcm, sound, window.signal.layout == "stereo")
+        if len(sound):
+            self._summarise(new, window)
+        frames = {}
+        for name, outcome in (new.sound | new.true).items():
+            if isinstance(outcome, Exception):
+                window.errors.setdefault(name, _explained(outcome))
+            elif name not in window.errors:
+                frames[name] = self._ops.real(outcome)
+        return Step(pcm, self._rate, window, frames, route, (len(pcm) - len(sound)) / self._rate)
+
+    def _route(self, pcm: Array) -> Route:
+        before = self._wiring.route
+        route = self._wiring.follow(pcm) if self._mend else before
+        if not set(route.channels) & set(before.channels):  # all so far came from a bad channel
+            self._start_afresh()
+        return route
+
+    def _weigh_zeros(self, zeros: int, sound: int) -> None:
+        """A window reaches back over zeros, until they outweigh the sound by its own length."""
+        if self._sound_samples:
+            self._excess_zeros = max(self._excess_zeros + zeros - sound, 0)
+        if self._excess_zeros >= self._window_samples:
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._stages.forget()
+        self._clear_histories()
+        self._readings.clear()
+        self._sound_samples = self._excess_zeros = 0
+
+    def _clear_histories(self) -> None:
+        for history in self._histories.values():
+            history.clear()
+
+    def _soundless(self, pcm: Array, is_finite: bool) -> Window:
+        reading = self._probe.read(np.zeros_like(pcm))
+        signal = self._probe.signal([reading])
+        if not is_finite:
+            signal = replace(signal, level_dbfs=math.nan)
+        end, seconds = self._done_samples / self._rate, len(pcm) / self._rate
+        return Window(end, seconds, signal, {}, background=reading.background)
+
+    def _describe(self, sound: Array, route: Route) -> Window:
+        """The window that ends with `sound`, as yet without features."""
+        self._sound_samples += len(sound)
+        shortest = math.ceil(SHORTEST_BLOCK_SECONDS * self._rate)
+        self._readings.append(self._probe.read(looped(sound, shortest, self._rate)))
         signal = self._probe.signal(self._readings)
-        seconds = min(end, self._steps * STEP_SECONDS)
-        window = Window(end, seconds, signal, {}, background=self._readings[-1].background)
-        share = len(pcm) / (STEP_SECONDS * self._rate)
-        for name, block in zip(self._plugins, self._front_end.process(pcm), strict=True):
-            if signal.layout != "stereo" and name in self._spatial:
-                self._reset(name)
+        if len(route.channels) == 1:
+            signal = replace(signal, layout="dead channel" if route.fault else "mono")
+        end = self._done_samples / self._rate
+        seconds = min(self._sound_samples, self._window_samples) / self._rate
+        return Window(end, seconds, signal, {}, background=self._readings[-1].background)
+
+    def _summarise(self, new: StepFrames, window: Window) -> None:
+        for name, history in self._histories.items():
+            new_frames = new.sound.get(name)
+            if new_frames is None or isinstance(new_frames, Exception):
+                history.clear()
                 continue
             try:
-                self._run_plugin(name, block, share, window)
-            except Exception as error:
-                window.errors[name] = f"{type(error).__name__}: {error}"
-                self._reset(name)
-        newest = {name: self._history[name][-1] for name in window.summaries}
-        return Step(pcm, self._rate, window, newest)
+                frames = history.extended(self._ops.real(new_frames), new.samples)
+                window.summaries[name] = self._summary(name, frames)
+            except Exception as error:  # plugins may raise anything
+                window.errors[name] = _explained(error)
+                history.clear()
+                self._stages.restart(name)
+            else:
+                if self._keep_frames:
+                    window.frames[name], window.new_frames[name] = frames, new_frames
 
-    def _run_plugin(self, name: str, block: Array, share: float, window: Window) -> None:
-        plugin, history = self._plugins[name], self._history[name]
-        if name not in self._stages:
-            self._stages[name] = plugin.start(self._rate, self._ops)
-        new_frames = self._stages[name](block)
-        history.append(self._ops.real(new_frames))
-        if len(history) > self._steps:  # the oldest step makes way for the `share` of a new one
-            oldest = history.popleft()
-            frames = np.concatenate([oldest[round(len(oldest) * share) :], *history])
-        else:
-            frames = np.concatenate(history)
+    def _summary(self, name: str, frames: Array) -> Array:
+        plugin = self._plugins[name]
         summary = np.asarray(plugin.summarise(frames), np.float32)
-        if summary.shape != self._shapes[name]:
+        if name not in self._widths:
+            self._widths[name] = len(plugin.columns())
+        if summary.shape != (self._widths[name],):
             raise ValueError(f"its summary is shaped {summary.shape}, unlike its columns")
         if not np.isfinite(summary).all():
             raise ValueError("its features are not finite")
-        window.summaries[name] = summary
-        if self._keep_frames:
-            window.frames[name], window.new_frames[name] = frames, new_frames
+        return summary
 
-    def _reset(self, name: str) -> None:
-        self._stages.pop(name, None)
-        self._history[name].clear()
+
+def _explained(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"

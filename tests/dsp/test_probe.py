@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import soxr
 
-from edged.analysers.scene.decision import PLAIN_RELIEF
 from edged.demo.scenes import generate
 from edged.dsp.probe import ZERO_DBFS, Probe
 
@@ -57,8 +56,6 @@ def test_peaks_and_steep_bass_are_not_cliffs():
         (np.roll(LEFT, 3) / 10, "stereo"),
         (LEFT, "duplicated"),
         (LEFT + HISS / 65536, "duplicated"),
-        (0 * LEFT, "dead channel"),
-        (2e-4 * HISS, "dead channel"),
     ],
 )
 def test_layout(right, layout):
@@ -71,4 +68,4 @@ def test_very_quiet_stereo_is_still_stereo():
 
 def test_only_plain_noise_lacks_relief():
     echo = HISS + 0.7 * np.roll(HISS, 15)
-    assert signal(0.1 * HISS).relief < PLAIN_RELIEF < signal(0.1 * echo).relief
+    assert signal(0.1 * HISS).relief < 1.5 < signal(0.1 * echo).relief

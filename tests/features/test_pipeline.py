@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from edged.demo.scenes import generate
 from edged.dsp.arithmetic import Float32
+from edged.dsp.specs import Beside
 from edged.errors import EdgedError
 from edged.features.pipeline import Pipeline
 from edged.features.recipes import load_recipe
-from edged.plugin import Column, Plugin
+from edged.plugin import Column, Frames, Plugin, Spectrum
 
 PLUGINS = load_recipe().plugins
 RATE = 16000
@@ -104,14 +105,37 @@ def test_a_failing_plugin_spares_the_others_and_comes_back():
     assert all("mfcc" in w.summaries for w in windows)
 
 
-def test_a_nan_spoils_only_the_windows_that_hold_it():
+def test_a_nan_spoils_only_its_own_step():
     pcm = generate("rain", 14, rate=RATE)
     pcm[3 * RATE] = np.nan
     windows = run([pcm])
-    assert [np.isnan(w.signal.level_dbfs) for w in windows] == [False, *[True] * 5, False]
+    assert [np.isnan(w.signal.level_dbfs) for w in windows] == [False, True, *[False] * 5]
     assert windows[-1].summaries.keys() == PLUGINS.keys() - {"binaural"}
 
 
 def test_an_absurd_rate_is_refused():
     with pytest.raises(EdgedError, match="100 Hz is outside"):
         Pipeline(PLUGINS, 100, 1)
+
+
+class Mismatched(Power, frozen=True):
+    def input(self):
+        return Beside(Spectrum(), Frames(0.1, 0.05))
+
+
+class Undecided(Power, frozen=True):
+    def input(self):
+        raise KeyError("which")
+
+
+class Unframed(Power, frozen=True):
+    def input(self):
+        return Spectrum(window="triangle")
+
+
+@pytest.mark.parametrize("plugin", [Mismatched(), Undecided(), Unframed()])
+def test_a_plugin_whose_input_raises_fails_alone(plugin):
+    found = run([STEREO], plugins={"bad": plugin, **PLUGINS})
+    for window, expected in zip(found, run([STEREO]), strict=True):
+        assert list(window.errors) == ["bad"]
+        np.testing.assert_equal(window.summaries, expected.summaries)

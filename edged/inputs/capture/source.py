@@ -34,7 +34,7 @@ _STALLED = "no audio arrives from it. It has stalled or is frozen."
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    """Int16 or float32 `pcm`, shaped (samples, 1 or 2), which `ended` at that monotonic time.
+    """Int16 or float32 `pcm`, shaped (samples, channels), which `ended` at that monotonic time.
 
     With `gap` it does not follow on from the chunk before, and its format may differ.
     The first chunk has it too. `dropped_seconds` of audio were thrown away since the chunk before.
@@ -208,7 +208,7 @@ class Source:
                 f"it has no channel {max(picked)}, only {message.channels}. "
                 "Change input.channels in the config."
             )
-        pcm = pcm[:, [channel - 1 for channel in picked]] if picked else pcm[:, :2]
+        pcm = pcm[:, [channel - 1 for channel in picked]] if picked else pcm
         after_zeros, self._zeros = self._zeros, False
         if self.settings.live and not pcm[: message.rate // 10].any():
             if not pcm.any():

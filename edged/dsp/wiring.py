@@ -1,0 +1,210 @@
+"""Find the channels that carry the sound, so that a fault in one does not spoil the other."""
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from edged.dsp.arithmetic import Array
+from edged.dsp.snippets import BIN_HZ, Snippets, band_levels, flattened
+from edged.dsp.statistics import column_means
+
+Fault: TypeAlias = Literal["dead", "static", "hum", "clipping", "inverted"]
+
+_GLANCE_SNIPPETS, _STUDY_SNIPPETS = 4, 24
+_STEPS_TO_CHANGE = 3
+"""How long a doubtful fault, or a recovery, must last. A passing sound can look like either."""
+
+_ALIKE_DB = 6.0
+_ALIKE_CORRELATION = 0.3
+_UNRELATED_CORRELATION = 0.1
+_WEAK_DB = 15.0  # a head shadows a channel by this much, but leaves the two related
+_DEAD_DB = 30.0  # and by never this much
+_MUTE_DBFS = -85.0  # dither, or the noise of an input with nothing on it
+_PLAIN_RELIEF_DB = 4.0  # in one snippet, where chance gives 2.7; less by the root of their number
+_SHAPED = 1.5  # real sound has at least this many times the relief of the static beside it
+_MAINS_SECONDS = 0.1  # whole cycles of both 50 Hz and 60 Hz
+_PERIODIC, _LESS_PERIODIC = 0.8, 0.25
+_FULL_SCALE = 0.98
+_HEAVY_CLIPPING = 0.01
+_BASS = slice(100 // BIN_HZ, 500 // BIN_HZ)  # long waves reach both microphones in phase
+_OPPOSED = -0.5
+
+
+class Route(NamedTuple):
+    """The input's `channels` that are used, counted from 0, and any `fault` in the `faulty` one.
+
+    An inverted channel is turned back and used. With any other fault it is left out.
+    """
+
+    channels: tuple[int, ...]
+    fault: Fault | None = None
+    faulty: int | None = None
+
+    def apply(self, pcm: Array) -> Array:
+        """Mono stays mono. All else becomes two channels, which are the same if one is used."""
+        if pcm.shape[1] == len(self.channels) and not self.fault:
+            return pcm
+        pair = np.stack([pcm[:, self.channels[0]], pcm[:, self.channels[-1]]], axis=1)
+        if self.fault == "inverted":
+            right = pair[:, 1]
+            pair[:, 1] = -np.maximum(right, -32767) if pcm.dtype == np.int16 else -right
+        return pair
+
+
+_BOTH = Route((0, 1))
+
+
+def _without(channel: int, fault: Fault) -> Route:
+    return Route((1 - channel,), fault, channel)
+
+
+class _Channel(NamedTuple):
+    """`treble_db` is the level of first differences, and `periodicity` is at the mains' period."""
+
+    level_dbfs: float
+    treble_db: float
+    relief_db: float
+    is_plain: bool
+    periodicity: float
+    clipped: float
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it could be a working microphone."""
+        return self.level_dbfs > _MUTE_DBFS and self.periodicity < _PERIODIC
+
+
+class Wiring:
+    """Follows one stream, a block of at least 0.2 s at a time."""
+
+    def __init__(self, rate: int, channels: int) -> None:
+        self._snippets, self._mains_lag = Snippets(rate), round(_MAINS_SECONDS * rate)
+        self.route = _BOTH if channels > 1 else Route((0,))
+        self._proposed: Route | None = None
+        self._streak = 0
+
+    def follow(self, pcm: Array) -> Route:
+        """The route for this block, which is shaped (samples, channels)."""
+        if pcm.shape[1] == 1:
+            return self.route
+        found, is_clear = self._judge(pcm)
+        if found is not None:
+            is_first = self._proposed is None
+            self._streak = self._streak + 1 if found == self._proposed else 1
+            self._proposed = found
+            if is_first or is_clear or self._streak >= _STEPS_TO_CHANGE:
+                self.route = found
+        return self.route
+
+    def _judge(self, pcm: Array) -> tuple[Route | None, bool]:
+        """The best route, if the block tells, and whether it is beyond doubt."""
+        if _are_alike(_centred(self._snippets.cut(pcm[:, :2], _GLANCE_SNIPPETS))):
+            return _BOTH, self.route.channels[0] > 1
+        raw = self._snippets.cut(pcm, _STUDY_SNIPPETS)
+        snippets = _centred(raw)
+        if (elsewhere := _lone_channel(snippets)) is not None:
+            return Route((elsewhere,)), True
+        sounding = np.ptp(raw[:2], axis=2).any(axis=0)
+        if not sounding.any():
+            return None, False
+        pair = snippets[:2, sounding]
+        spectra = [self._snippets.spectra(channel) for channel in pair]
+        channels = [self._describe(pcm[:, n, None], pair[n], spectra[n]) for n in (0, 1)]
+        if self.route.fault in ("static", "hum") and not pcm[:, self.route.channels[0]].any():
+            return None, False  # the good channel is muted, which makes the other no better
+        related = _best_correlation(np.diff(pair)) > _UNRELATED_CORRELATION
+        for bad in (0, 1):
+            if fault := _noise_fault(channels[bad], channels[1 - bad], related):
+                return _without(bad, fault), fault != "hum"
+        weak = int(channels[1].treble_db < channels[0].treble_db)
+        gap_db = channels[1 - weak].treble_db - channels[weak].treble_db
+        if gap_db > (_DEAD_DB if related else _WEAK_DB):
+            return _without(weak, "dead"), channels[weak].level_dbfs < _MUTE_DBFS
+        if _bass_agreement(*spectra) < _OPPOSED:
+            return Route((0, 1), "inverted", 1), _correlation(*pair) < _OPPOSED
+        return _BOTH, False
+
+    def _describe(self, pcm: Array, snippets: Array, spectra: Array) -> _Channel:
+        levels = band_levels(column_means(self._snippets.band_powers(spectra)))
+        relief = float(flattened(levels, self._snippets.bandwidth_hz(levels)).std(axis=1).min())
+        earlier, later = (
+            _centred(self._snippets.cut(part, _GLANCE_SNIPPETS))
+            for part in (pcm[: -self._mains_lag], pcm[self._mains_lag :])
+        )
+        return _Channel(
+            level_dbfs=_decibels(snippets),
+            treble_db=_decibels(np.diff(snippets)),
+            relief_db=relief,
+            is_plain=relief < _PLAIN_RELIEF_DB / len(snippets) ** 0.5,
+            periodicity=_correlation(earlier, later),
+            clipped=np.count_nonzero(np.abs(snippets) > _FULL_SCALE) / snippets.size,
+        )
+
+
+def _noise_fault(this: _Channel, other: _Channel, related: bool) -> Fault | None:
+    """What is wrong with `this` channel, if it holds something electrical and the other not."""
+    if not other.is_sound:
+        return None
+    if this.is_plain and other.relief_db > _SHAPED * this.relief_db and not other.is_plain:
+        if this.treble_db > other.treble_db + _ALIKE_DB:
+            return "static"
+        if not related:
+            return "static" if this.level_dbfs > other.level_dbfs - _WEAK_DB else "dead"
+    is_louder = this.level_dbfs > other.level_dbfs + _ALIKE_DB
+    hums = this.periodicity > max(_PERIODIC, other.periodicity + _LESS_PERIODIC)
+    if hums and not other.is_plain and (is_louder or not related):
+        return "hum"
+    if is_louder and this.clipped > _HEAVY_CLIPPING and not other.clipped:
+        return "clipping"
+    return None
+
+
+def _are_alike(pair: Array) -> bool:
+    """Whether two channels are plainly sound: related, and of like level in bass and treble."""
+    return (
+        _correlation(*pair) > _ALIKE_CORRELATION
+        and abs(_decibels(pair[0]) - _decibels(pair[1])) < _ALIKE_DB
+        and abs(_decibels(np.diff(pair[0])) - _decibels(np.diff(pair[1]))) < _ALIKE_DB
+        and _decibels(pair) > _MUTE_DBFS
+    )
+
+
+def _lone_channel(snippets: Array) -> int | None:
+    """If the first two channels are mute, the one with the sound, such as the centre of 5.1."""
+    if len(snippets) == 2:
+        return None
+    best = int(np.argmax([_decibels(np.diff(channel)) for channel in snippets]))
+    front_dbfs = max(_decibels(snippets[0]), _decibels(snippets[1]))
+    is_lone = front_dbfs < min(_MUTE_DBFS, _decibels(snippets[best]) - _WEAK_DB)
+    return best if is_lone else None
+
+
+def _centred(snippets: Array) -> Array:
+    return np.asarray(snippets - snippets.mean(axis=-1, keepdims=True))
+
+
+def _decibels(samples: Array) -> float:
+    return 10 * math.log10(float(np.vdot(samples, samples)) / samples.size + 1e-30)
+
+
+def _correlation(a: Array, b: Array) -> float:
+    return float(np.vdot(a, b)) / math.sqrt(float(np.vdot(a, a)) * float(np.vdot(b, b)) + 1e-60)
+
+
+def _best_correlation(pair: Array) -> float:
+    """At any lag and in either polarity, so that a source on one side still counts as related."""
+    spectra = np.fft.rfft(pair, norm="ortho")
+    cross = (spectra[0] * spectra[1].conj()).sum(axis=0)
+    peak = float(np.abs(np.fft.irfft(cross, norm="forward")).max())
+    return peak / math.sqrt(math.prod(float(np.vdot(side, side)) for side in pair) + 1e-60)
+
+
+def _bass_agreement(left: Array, right: Array) -> float:
+    """From -1 to 1. Each bin counts alike, so that one tone from the side does not decide."""
+    left, right = left[:, _BASS], right[:, _BASS]
+    cross, left_power, right_power = (
+        np.einsum("sbp,sbp->b", a, b, dtype=np.float64)
+        for a, b in ((left, right), (left, left), (right, right))
+    )
+    return float(np.mean(cross / np.sqrt(left_power * right_power + 1e-60)))

@@ -1,0 +1,165 @@
+"""Zeros and faulty channels change neither a window's features nor the time grid."""
+
+from typing import ClassVar
+
+import numpy as np
+import pytest
+
+from edged.demo.scenes import generate
+from edged.dsp.arithmetic import Float32
+from edged.features.pipeline import Pipeline
+from edged.features.recipes import load_recipe
+from edged.plugin import Column, Plugin
+
+RATE = 16000
+PLUGINS = {name: load_recipe().plugins[name] for name in ("mspc", "mfcc", "texture", "binaural")}
+SOUND = generate("machine", 10, rate=RATE) + generate("birds", 10, rate=RATE)
+TIME = np.arange(len(SOUND), dtype=np.float32)[:, None] / RATE
+HISS = np.random.default_rng(0).standard_normal(SOUND.shape, np.float32)
+BUZZ = sum(np.sin(2 * np.pi * 50 * k * TIME) / k for k in range(1, 20))
+
+
+class Meter(Plugin, frozen=True):
+    """The level of each 20 ms."""
+
+    keeps_time: ClassVar[bool] = True
+
+    def frame_columns(self):
+        return [Column("level")]
+
+    def start(self, rate, ops):
+        return lambda power: ops.decibels(power.sum(axis=1, keepdims=True))
+
+
+def steps(pcm, plugins=PLUGINS, **settings):
+    pipeline = Pipeline(plugins, RATE, pcm.shape[1], **settings)
+    return pipeline.steps(pcm) + pipeline.last_steps()
+
+
+def zeros(seconds):
+    return np.zeros((round(seconds * RATE), 1), np.float32)
+
+
+def features(pcm):
+    """Of the last window with sound."""
+    window = [step.window for step in steps(pcm) if step.window.signal.has_sound][-1]
+    return np.concatenate([window.summaries[name] for name in ("mspc", "mfcc", "texture")])
+
+
+CLEAN = features(SOUND)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [(0.05, 0.3), (3, 0), (3.95, 4), (0, 30), (21.3, 1.1)]
+)
+def test_padding_leaves_the_features_and_the_grid(before, after):
+    padded = np.vstack([zeros(before), SOUND, zeros(after)])
+    np.testing.assert_allclose(features(padded), CLEAN, atol=1e-3)
+    found = steps(padded)
+    assert [step.window.end for step in found[:-1]] == list(range(2, 2 * len(found), 2))
+    assert max(step.window.seconds for step in found) == 10
+    heard = np.vstack([step.pcm for step in found])
+    assert np.array_equal(heard, padded[: len(heard)])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16])
+@pytest.mark.parametrize("seconds", [0.02, 0.2, 1.0])
+@pytest.mark.parametrize("held", [0, 0.01])
+def test_dropouts_leave_the_features(seconds, dtype, held):
+    gap = zeros(seconds) + held
+    pcm = np.vstack([SOUND[:31000], gap, SOUND[31000:99000], gap, SOUND[99000:]])
+    pcm = np.rint(pcm * 32768).astype(dtype) if dtype == np.int16 else pcm
+    below_nyquist = CLEAN > -90
+    assert np.abs(features(pcm) - CLEAN)[below_nyquist].mean() < 0.03
+    assert sum(step.zero_seconds for step in steps(pcm)) == pytest.approx(2 * seconds, abs=0.002)
+
+
+def test_a_step_of_zeros_is_no_sound_and_a_long_pause_starts_a_new_window():
+    pcm = np.vstack([SOUND[: 4 * RATE], zeros(2), SOUND[: 2 * RATE], zeros(10), SOUND[: 2 * RATE]])
+    windows = [step.window for step in steps(pcm)]
+    assert [w.seconds if w.signal.has_sound else 0 for w in windows] == [2, 4, 0, 6, *[0] * 5, 2]
+
+
+def test_a_brief_sound_in_silence_has_features_and_keeps_its_time():
+    pcm = np.vstack([zeros(2.5), SOUND[: RATE // 10], zeros(3.4)])
+    found = steps(pcm, {**PLUGINS, "meter": Meter()})
+    assert [step.window.errors for step in found] == [{}] * 3
+    assert found[1].window.seconds == pytest.approx(0.1)
+    levels = np.concatenate([step.frames["meter"][:, 0] for step in found])
+    assert np.flatnonzero(levels > -100).tolist() == list(range(124, 130))
+    mean, deviation = found[1].window.summaries["meter"]
+    assert mean > -40
+    assert deviation < 3
+
+
+def test_after_a_dropout_the_plugins_share_one_transform_again(monkeypatch):
+    frames, power = [], Float32.power
+    monkeypatch.setattr(Float32, "power", lambda ops, x: frames.append(x.shape) or power(ops, x))
+    pipeline = Pipeline({"mfcc": PLUGINS["mfcc"], "meter": Meter()}, RATE, 1)
+    pipeline.feed(np.vstack([SOUND[:RATE], zeros(1), SOUND, SOUND]))
+    frames.clear()
+    pipeline.feed(SOUND[: 2 * RATE])
+    assert frames.count((100, 321, 2)) == 1
+
+
+def test_without_mending_zeros_reach_the_plugins():
+    pcm = np.vstack([SOUND[:RATE], zeros(1)])
+    assert len(steps(pcm, mend=False)[0].frames["mfcc"]) == 99
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize(
+    ("bad", "fault"),
+    [
+        (0 * HISS, "dead"),
+        (0 * HISS + 0.2, "dead"),
+        (1e-4 * HISS, "dead"),
+        (SOUND / 300, "dead"),
+        (0.02 * HISS, "static"),
+        (0.3 * HISS, "static"),
+        (SOUND + 0.2 * HISS, "static"),
+        (0.3 * BUZZ, "hum"),
+        ((SOUND * 60).clip(-1, 1), "clipping"),
+    ],
+)
+def test_a_faulty_channel_is_named_and_left_out(bad, fault, side):
+    pcm = np.hstack([SOUND, bad] if side else [bad, SOUND])
+    np.testing.assert_allclose(features(pcm), CLEAN, atol=1e-3)
+    for step in steps(pcm):
+        assert step.route == ((1 - side,), fault, side)
+        assert step.window.signal.layout == "dead channel"
+
+
+def test_an_inverted_channel_is_turned_back():
+    np.testing.assert_allclose(features(np.hstack([SOUND, -SOUND])), CLEAN, atol=1e-3)
+    right = np.roll(SOUND, 3) + generate("rain", 10, rate=RATE) / 2
+    expected = features(np.hstack([SOUND, right]))
+    np.testing.assert_allclose(features(np.hstack([SOUND, -right])), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        generate("birds", 10, seed=5, rate=RATE),
+        np.roll(SOUND, 10),
+        SOUND / 4,
+        np.roll(SOUND, 3) / 10,
+    ],
+)
+def test_true_stereo_is_left_alone(right):
+    pcm = np.hstack([SOUND, right])
+    assert np.array_equal(np.vstack([step.pcm for step in steps(pcm)]), pcm)
+
+
+def test_a_channel_that_fails_is_dropped_at_once_and_taken_back_later():
+    left, right = np.tile(SOUND, (2, 1)), np.tile(np.roll(SOUND, 3), (2, 1))
+    right[4 * RATE : 8 * RATE] = 0.3 * HISS[: 4 * RATE]
+    faults = [step.route.fault for step in steps(np.hstack([left, right]))]
+    assert faults == [None] * 2 + ["static"] * 4 + [None] * 4
+
+
+@pytest.mark.parametrize("dither", [0, 2e-5])
+def test_surround_sound_with_only_a_centre(dither):
+    pcm = np.random.default_rng(1).standard_normal((len(SOUND), 6), np.float32) * dither
+    pcm[:, 2:3] = SOUND
+    np.testing.assert_allclose(features(pcm), CLEAN, atol=1e-3)
