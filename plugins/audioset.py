@@ -9,7 +9,7 @@ from msgspec import Meta
 from edged.dsp.specs import Beside
 from edged.errors import EdgedError
 from edged.model.backbone import installed, layout, mel
-from edged.model.backbone.steps import OUTLINE_WIDTH, Outlines, is_unchanged
+from edged.model.backbone.steps import OUTLINE_WIDTH, Outlines, RecentAnswers
 from edged.plugin import Arithmetic, Array, Column, Frames, Plugin, Spec, Stage, hookimpl
 
 LEVEL_DBFS = -30.0
@@ -19,24 +19,21 @@ QUIETEST_DBFS = -100.0
 
 
 class _Stream:
-    """Runs the network on each step, or repeats its last answer while the sound is steady."""
+    """Runs the network on each step, unless a recent step sounded the same."""
 
-    def __init__(self, rate: int, reuse_steps: int, width: int) -> None:
+    def __init__(self, rate: int, reuse_steps: int) -> None:
         self._front_end, self._network = mel.front_end(rate), installed.load()
-        self._reuse_steps, self._reuses_left = reuse_steps, 0
-        self._outline = np.zeros(OUTLINE_WIDTH, np.float32)
-        self._frame = np.zeros(width, np.float32)
+        self._recent = RecentAnswers(reuse_steps)
 
     def __call__(self, steps: Array) -> Array:
-        frames = np.empty((len(steps), len(self._frame)), np.float32)
+        frames = np.empty((len(steps), layout.FRAME_WIDTH), np.float32)
         for frame, step in zip(frames, steps, strict=True):
             samples, outline = step[:-OUTLINE_WIDTH], step[-OUTLINE_WIDTH:]
-            if self._reuses_left and is_unchanged(outline, self._outline):
-                self._reuses_left -= 1
-            else:
-                self._frame = self._describe(samples)
-                self._outline, self._reuses_left = outline.copy(), self._reuse_steps
-            frame[:] = self._frame
+            answer = self._recent.recall(outline)
+            if answer is None:
+                answer = self._describe(samples)
+                self._recent.remember(outline, answer)
+            frame[:] = answer
         return frames
 
     def _describe(self, samples: Array) -> Array:
@@ -52,9 +49,9 @@ class AudioSet(Plugin, frozen=True):
     """A pretrained network's view of the sound. It needs `edged backbone install`.
 
     There is one frame per 2 s step: the mean of each inner block's channels, a logit for each of
-    AudioSet's classes, and the embedding. While the spectrum stays the same, a frame is repeated
-    for up to `reuse_steps` further steps, which spares the network. The summary is the mean of
-    the frames, without the embedding.
+    AudioSet's classes, and the embedding. A frame also stands in for up to `reuse_steps` later
+    steps that have the same spectrum, which spares the network in a steady room. The summary is the
+    mean of the frames, without the embedding.
     """
 
     keeps_time: ClassVar[bool] = True
@@ -85,7 +82,7 @@ class AudioSet(Plugin, frozen=True):
         return [Column(name) for name in (*inner, *logits, *embedding)]
 
     def start(self, rate: int, ops: Arithmetic) -> Stage:
-        return _Stream(rate, self.reuse_steps, layout.FRAME_WIDTH)
+        return _Stream(rate, self.reuse_steps)
 
     def columns(self) -> list[Column]:
         return self.frame_columns()[: layout.LOGITS.stop]

@@ -13,6 +13,8 @@ from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError, UsageError, did_you_mean
 from edged.plugin import Plugin
 
+UNPACKAGED = "this program"
+
 
 class _Hooks:
     @pluggy.HookspecMarker("edged")
@@ -67,6 +69,15 @@ def installed() -> dict[str, Entry]:
     return entries
 
 
+def register(name: str, cls: type[Plugin]) -> None:
+    """Make a plugin that no package declares known to this process, as a notebook needs."""
+    known = installed().get(name)
+    if known and known.origin != UNPACKAGED and known.plugin is not cls:
+        raise UsageError(f'{known.origin} has taken the plugin name "{name}". Choose another.')
+    if not known or known.origin == UNPACKAGED:
+        installed()[name] = Entry(UNPACKAGED, cls)
+
+
 def plugin_class(name: str) -> type[Plugin]:
     entry = installed().get(name)
     if entry is None:
@@ -101,8 +112,10 @@ def unavailable(plugin: Plugin, numerics: Numerics = "float32") -> str | None:
 
 def record(plugin: Plugin) -> PluginRecord:
     """What `restore` needs, with every parameter spelt out."""
-    name = next(name for name, entry in installed().items() if entry.plugin is type(plugin))
-    return PluginRecord(name, plugin.revision, msgspec.json.decode(msgspec.json.encode(plugin)))
+    names = [name for name, entry in installed().items() if entry.plugin is type(plugin)]
+    if not names:
+        raise UsageError(f"the plugin {type(plugin).__name__} is neither installed nor registered.")
+    return PluginRecord(names[0], plugin.revision, msgspec.json.decode(msgspec.json.encode(plugin)))
 
 
 def restore(stored: PluginRecord) -> Plugin:

@@ -1,0 +1,1 @@
+"""What happened: short sounds such as a bark or an alarm, beside the scene."""

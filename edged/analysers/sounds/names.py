@@ -1,0 +1,48 @@
+"""The names that can be listened for, and the AudioSet classes behind each."""
+
+from edged.errors import UsageError, did_you_mean
+from edged.model.backbone.layout import class_names
+
+LOUD = "loud"
+
+CLASSES = {
+    "speech": ("Speech",),
+    "music": ("Music",),
+    "dog": ("Dog", "Bark", "Bow-wow", "Yip"),
+    "cat": ("Cat", "Meow", "Caterwaul"),
+    "baby_cry": ("Baby cry, infant cry", "Crying, sobbing"),
+    "alarm": ("Smoke detector, smoke alarm", "Fire alarm", "Alarm clock", "Alarm", "Beep, bleep"),
+    "doorbell": ("Doorbell", "Ding-dong"),
+    "knock": ("Knock",),
+    "glass": ("Shatter", "Breaking", "Glass"),
+    "cough": ("Cough", "Throat clearing"),
+    "laughter": ("Laughter", "Giggle", "Snicker", "Belly laugh", "Chuckle, chortle"),
+    "running_water": ("Water tap, faucet", "Sink (filling or washing)"),
+    "frying": ("Frying (food)", "Sizzle"),
+    "vacuum": ("Vacuum cleaner",),
+    "siren": (
+        "Siren",
+        "Police car (siren)",
+        "Ambulance (siren)",
+        "Fire engine, fire truck (siren)",
+    ),
+}
+
+DEFAULT_SOUNDS = (*CLASSES, LOUD)
+
+
+def known_name(text: str) -> str:
+    """One of our names or an AudioSet class, spelt as it is published. Case may differ."""
+    names = (*DEFAULT_SOUNDS, *class_names())
+    if text in names:
+        return text
+    for name in names:
+        if name.casefold() == text.strip().casefold():
+            return name
+    # Many classes are lists of synonyms, such as "Vehicle horn, car horn, honking".
+    longer = [name for name in names if text.casefold() in name.casefold().split(", ")]
+    hint = f' Did you mean "{longer[0]}"?' if longer else did_you_mean(text[:100], names)
+    raise UsageError(
+        f'"{text[:100]}" is neither one of edged\'s sounds nor an AudioSet class.{hint} '
+        "`edged backbone sounds` lists them."
+    )
