@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from edged.analysers.levels.meter import Meter
+from edged.analysers.levels.meter import BLOCK, Meter
 from edged.analysers.levels.shares import Shares
 from edged.analysers.levels.tally import LevelReading, Tally
-from edged.analysers.levels.weighting import BLOCK
 from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
 from edged.features.pipeline import Step

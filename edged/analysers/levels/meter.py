@@ -7,12 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from edged.analysers.levels.octaves import OctaveBank, band_names
-from edged.analysers.levels.weighting import BLOCK, Weighting
+from edged.analysers.levels.weighting import Weighting
 from edged.dsp.arithmetic import Array
+
+BLOCK = 64
+"""Samples from one Fast reading to the next."""
 
 _FAST_SECONDS = 0.125
 _SETTLING_SECONDS = 5 * _FAST_SECONDS
-_LEAD_IN_SECONDS = 0.5
+_LEAD_IN_SECONDS = 0.6
+_SEAM_SAMPLES = 11
 _INT16_SCALE = 32768
 _RAIL = 32766 / _INT16_SCALE
 
@@ -47,11 +51,11 @@ class Meter:
         parts = [
             channel.measure(samples) for channel, samples in zip(self._channels, pcm.T, strict=True)
         ]
-        a_powers = np.mean([part.a_powers for part in parts], axis=0, dtype=np.float64)
+        a_powers = np.array([part.a_powers for part in parts], np.float64).mean(axis=0)
         fast = self._follow_fast(a_powers)
         settled = fast[self._unsettled_blocks :]
         self._unsettled_blocks = max(self._unsettled_blocks - len(fast), 0)
-        octaves = sum(part.octaves for part in parts) / np.float64(self.channels)
+        octaves = np.array([part.octaves for part in parts]).mean(axis=0)
         return Measurement(
             seconds=len(pcm) / self.rate,
             a_powers=a_powers,
@@ -96,27 +100,33 @@ class _Channel:
             new *= 1 / _INT16_SCALE
         if self._offset is None:
             self._offset = np.float32(new.mean(dtype=np.float64))
-            self._warm_up(new - self._offset)
+            self._warm_up(new[: self._lead_in] - self._offset)
         new -= self._offset
         whole = len(samples) - len(samples) % BLOCK
         self._spare = samples[whole:].copy()
-        blocks = samples[:whole].reshape(-1, BLOCK).T
-        a_weighted, c_weighted = self._weighting(blocks)
+        a_weighted, c_weighted = self._weighting(samples[:whole])
+        a_blocks = a_weighted.reshape(-1, BLOCK)
         mean = float(np.einsum("i->", new)) / len(new)
         return _ChannelPart(
-            a_powers=np.einsum("ij,ij->j", a_weighted, a_weighted) / BLOCK,
-            c_power=float(np.vdot(c_weighted, c_weighted)) / whole,
+            a_powers=np.vecdot(a_blocks, a_blocks) / BLOCK,
+            c_power=float(c_weighted @ c_weighted) / whole,
             z_power=max(float(new @ new) / len(new) - mean**2, 0),
             c_peak=float(max(c_weighted.max(), -c_weighted.min())) ** 2,
-            octaves=self._octaves(blocks),
+            octaves=self._octaves(samples[:whole]),
         )
 
     def _warm_up(self, samples: Array) -> None:
-        """Play the start backwards first, or the filters would hear it as a click."""
-        count = min(self._lead_in, len(samples)) // BLOCK * BLOCK
-        blocks = samples[:count][::-1].copy().reshape(-1, BLOCK).T
-        self._weighting(blocks)
-        self._octaves(blocks)
+        """Filters at rest would hear the stream begin as a click, so they first get its start.
+
+        That lead-in ends where the audio is most like its first samples, so the seam is smooth.
+        """
+        earliest, start = len(samples) // 2, samples[:_SEAM_SAMPLES]
+        later = samples[earliest:]
+        squares = np.correlate(later**2, np.ones_like(start))
+        seam = earliest + int(np.argmin(squares - 2 * np.correlate(later, start)))
+        lead_in = samples[seam % BLOCK : seam]
+        self._weighting(lead_in)
+        self._octaves(lead_in)
 
 
 @lru_cache(maxsize=8)

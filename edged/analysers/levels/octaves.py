@@ -1,7 +1,7 @@
 """The power in each octave band, from a bank of filters that runs as matrix products.
 
 The bank has tiers. Each measures the highest bands that are left, and hands the audio below them to
-the next tier at a quarter of its own rate. A band's filter is complex, so the size of its output is
+the next tier at an eighth of its own rate. A band's filter is complex, so the size of its output is
 the band's envelope, which needs to be read only a few times in each block.
 """
 
@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edged.analysers.levels.weighting import BLOCK
 from edged.dsp.arithmetic import Array
 
 _NOMINAL = ("31.5", "63", "125", "250", "500", "1000", "2000", "4000", "8000", "16000")
@@ -19,24 +18,26 @@ _RATIO = 10**0.3
 _CENTRES = {name: 1000 * _RATIO ** (index - 5) for index, name in enumerate(_NOMINAL)}
 """The exact centres in hertz (IEC 61260-1, base ten), by their nominal ones."""
 
-_DECIMATION = 4
+_BLOCK = 64
+_DECIMATION = 8
 _HIGHEST_CENTRE = 0.19
 """As a share of a lower tier's rate. Such a band ends before the aliases begin."""
-_CYCLES = 7
+_CYCLES = 5.3
 """A filter's length in periods of its tier's lowest centre."""
 _EDGE_WIDTH = 0.12
 """The standard deviation of a band's soft edge, as a share of the edge's frequency."""
-_LOW_PASS_TAPS, _LOW_PASS_BETA = 64, 6.5
+_LOW_PASS_TAPS, _LOW_PASS_BETA = 72, 6.0
 _READINGS = 4
 """Of each envelope per block. The first tier's blocks are so brief that one does."""
-_GRID = 2048
+_BLIND_TO_DEGREE = 2
+_GRID = 1024
 
 
 class _Design(NamedTuple):
     bands: int
     readings: int
     filters: Array
-    """Shaped (blocks spanned, outputs, BLOCK). The next tier's samples are the last outputs."""
+    """Shaped (blocks spanned, outputs, _BLOCK). The next tier's samples are the last outputs."""
 
 
 def band_names(rate: int) -> list[str]:
@@ -50,43 +51,45 @@ class OctaveBank:
     def __init__(self, rate: int) -> None:
         self._tiers = [_Tier(design) for design in _designs(rate)]
 
-    def __call__(self, blocks: Array) -> Array:
-        """The mean square in each band of `band_names`, of audio shaped (BLOCK, blocks)."""
-        powers = []
+    def __call__(self, samples: Array) -> Array:
+        """The mean square in each band of `band_names`, of the next float32 samples."""
         for tier in self._tiers:
-            blocks = tier(blocks)
-            powers.append(tier.powers)
-        return np.concatenate(powers[::-1])
+            samples = tier(samples)
+        return np.concatenate([tier.powers for tier in reversed(self._tiers)])
 
 
 class _Tier:
-    """`powers` are those of its bands in the newest blocks that it was given."""
+    """`powers` are those of its bands in the newest samples that filled a block."""
 
     def __init__(self, design: _Design) -> None:
         self._design = design
         span, outputs, _ = design.filters.shape
-        self._unfinished = np.zeros((outputs, span - 1), np.float32)
+        self._earlier = np.zeros((span, outputs, span - 1), np.float32)
         self._spare = np.zeros(0, np.float32)
         self.powers = np.zeros(design.bands, np.float32)
 
-    def __call__(self, blocks: Array) -> Array:
-        """The whole blocks that are ready for the next tier."""
-        count = blocks.shape[1]
+    def __call__(self, samples: Array) -> Array:
+        """The samples of the next tier."""
+        if len(self._spare):
+            samples = np.concatenate([self._spare, samples])
+        count = len(samples) // _BLOCK
+        blocks, self._spare = samples[: count * _BLOCK], samples[count * _BLOCK :].copy()
         if not count:
             return blocks
         bands, readings, filters = self._design
-        sums = np.zeros((filters.shape[1], count + len(filters) - 1), np.float32)
-        sums[:, : len(filters) - 1] = self._unfinished
-        for delay, part in enumerate(filters):
-            sums[:, delay : delay + count] += part @ blocks
-        self._unfinished = sums[:, count:].copy()
-        envelopes, low = np.split(sums[:, :count], [2 * bands * readings])
+        span, outputs, _ = filters.shape
+        parts = np.empty((span, outputs, span - 1 + count), np.float32)
+        parts[..., : span - 1] = self._earlier
+        new_parts = parts.reshape(span * outputs, -1)[:, span - 1 :]
+        np.matmul(filters.reshape(-1, _BLOCK), blocks.reshape(count, _BLOCK).T, out=new_parts)
+        self._earlier = parts[..., count:].copy()
+        sums = parts[0, :, :count]
+        for index in range(1, span):
+            sums += parts[index, :, index : index + count]
+        envelopes, low = sums[: 2 * bands * readings], sums[2 * bands * readings :]
         energies = np.vecdot(envelopes, envelopes).reshape(bands, 2 * readings).sum(axis=1)
         self.powers = energies / (count * readings)
-        samples = np.concatenate([self._spare, low.T.reshape(-1)])
-        whole = len(samples) - len(samples) % BLOCK
-        self._spare = samples[whole:]
-        return samples[:whole].reshape(-1, BLOCK).T
+        return low.T.reshape(-1)
 
 
 @cache
@@ -101,21 +104,21 @@ def _designs(rate: int) -> list[_Design]:
 
 
 def _design(centres: list[float], readings: int) -> _Design:
-    stride = BLOCK // readings
-    shortest = _CYCLES / min(centres, default=1) + BLOCK - stride
-    length = BLOCK * math.ceil(max(shortest, _LOW_PASS_TAPS + BLOCK) / BLOCK)
+    stride = _BLOCK // readings
+    shortest = _CYCLES / min(centres, default=1) + _BLOCK - stride
+    length = _BLOCK * math.ceil(max(shortest, _LOW_PASS_TAPS + _BLOCK - _DECIMATION) / _BLOCK)
     rows = []
     for centre in centres:
-        taps = _band_pass(centre, length - BLOCK + stride)
+        taps = _band_pass(centre, length - _BLOCK + stride)
         rows += _shifted(taps.real, stride, length) + _shifted(taps.imag, stride, length)
     rows += _shifted(_low_pass(), _DECIMATION, length)
-    oldest_first = np.array(rows, np.float32).reshape(len(rows), -1, BLOCK).swapaxes(0, 1)
-    return _Design(len(centres), readings, oldest_first[::-1].copy())
+    oldest_first = np.array(rows, np.float32).reshape(len(rows), -1, _BLOCK).swapaxes(0, 1)
+    return _Design(len(centres), readings, oldest_first.copy())
 
 
 def _shifted(taps: Array, stride: int, length: int) -> list[Array]:
     """Rows of `length` that apply `taps` at every `stride`-th sample of a block."""
-    return [np.pad(taps, (shift, length - len(taps) - shift)) for shift in range(0, BLOCK, stride)]
+    return [np.pad(taps, (shift, length - len(taps) - shift)) for shift in range(0, _BLOCK, stride)]
 
 
 def _band_pass(centre: float, length: int) -> Array:
@@ -130,8 +133,12 @@ def _band_pass(centre: float, length: int) -> Array:
     times = np.arange(length) - (length - 1) / 2
     centred = np.sqrt(2 * power.clip(0)) * np.exp(2j * np.pi * frequencies * times[0])
     fade = np.sin(np.pi / 2 * np.minimum(4 * (0.5 - np.abs(times) / length), 1)) ** 2
-    taps: Array = np.fft.ifft(centred)[:length] * fade
-    return taps
+    taps = np.fft.ifft(centred)[:length] * fade
+    # Rumble is often 60 dB above a band. A filter that is blind to slow curves keeps it out.
+    curves = np.vander(times / length, _BLIND_TO_DEGREE + 1)
+    shapes = curves * np.hanning(length)[:, None]
+    blind: Array = taps - shapes @ np.linalg.solve(curves.T @ shapes, curves.T @ taps)
+    return blind
 
 
 def _low_pass() -> Array:

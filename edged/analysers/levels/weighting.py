@@ -13,13 +13,14 @@ import numpy as np
 
 from edged.dsp.arithmetic import Array
 
-BLOCK = 32
+BLOCK = 16
 """Samples in a block."""
 
 _F1, _F2, _F3, _F4 = 20.599, 107.653, 737.862, 12194.217
 """The poles in hertz (annex E). C has f1 and f4 twice each, and A adds f2 and f3."""
 _REFERENCE_HZ = 1000
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE = 1e-12
+_GROUP = 4
 
 
 class _Section(NamedTuple):
@@ -34,13 +35,22 @@ class _Section(NamedTuple):
         return float(abs((self.b0 + self.b1 * delay) / (1 - self.pole * delay)))
 
 
+class _Level(NamedTuple):
+    """For a group of blocks, or of groups. Each member adds something to the state."""
+
+    to_total: Array
+    """From what each member adds to what the whole group adds."""
+    to_states: Array
+    """From what each member adds, and the state before the group, to the state before each."""
+
+
 class _Matrices(NamedTuple):
     to_state: Array
-    """From a block to what it adds to the state after it."""
-    to_output: Array
-    """From a block and the state before it to the A-weighted, then the C-weighted, block."""
-    carries: list[Array]
-    """From a state to what is left of it 1, 2, 4... blocks later, until nothing is."""
+    """From a block to what it adds to the state."""
+    to_outputs: Array
+    """From a block and the state before it to the A-weighted and the C-weighted block."""
+    levels: list[_Level]
+    """Up to groups so long that nothing is left of the state before them."""
 
 
 class Weighting:
@@ -48,20 +58,27 @@ class Weighting:
 
     def __init__(self, rate: int) -> None:
         self._matrices = _matrices(rate)
-        self._state = np.zeros(len(self._matrices.to_state), np.float32)
+        self._state = np.zeros(self._matrices.to_state.shape[1], np.float32)
 
-    def __call__(self, blocks: Array) -> tuple[Array, Array]:
-        """The A- and the C-weighted audio. All three are float32, shaped (BLOCK, blocks)."""
-        to_state, to_output, carries = self._matrices
-        states = np.empty((len(self._state), blocks.shape[1] + 1), np.float32)
-        states[:, 0] = self._state
-        np.matmul(to_state, blocks, out=states[:, 1:])
-        for doubling, carry in enumerate(carries):
-            lag = 1 << doubling
-            states[:, lag:] += carry @ states[:, :-lag]
-        self._state = states[:, -1].copy()
-        weighted = to_output @ np.concatenate([blocks, states[:, :-1]])
-        return weighted[:BLOCK], weighted[BLOCK:]
+    def __call__(self, samples: Array) -> Array:
+        """The A-weighted and the C-weighted audio as two rows. Takes whole blocks of float32."""
+        to_state, to_outputs, levels = self._matrices
+        blocks = samples.reshape(-1, BLOCK)
+        states = _states(blocks @ to_state, self._state, levels)
+        self._state = states[-1].copy()
+        return (np.concatenate([blocks, states[:-1]], axis=1) @ to_outputs).reshape(2, -1)
+
+
+def _states(added: Array, first: Array, levels: list[_Level]) -> Array:
+    """The state before each block and after the last, from what each block adds to it."""
+    if not levels or not len(added):
+        return np.concatenate([first[None], added])
+    count, size = added.shape
+    groups = np.zeros((count // _GROUP + 1, _GROUP * size), np.float32)
+    groups.reshape(-1, size)[:count] = added
+    before = _states(groups[:-1] @ levels[0].to_total, first, levels[1:])
+    states: Array = np.concatenate([groups, before], axis=1) @ levels[0].to_states
+    return states.reshape(-1, size)[: count + 1]
 
 
 def _high_pass(hertz: float, rate: int) -> _Section:
@@ -101,14 +118,23 @@ def _matrices(rate: int) -> _Matrices:
         signal = filtered
         gain *= section.gain(_REFERENCE_HZ, rate)
         outputs.append(signal / gain)
-    to_output = np.concatenate([outputs[-1], outputs[len(c_sections) - 1]])
-    carry, carries = states[:, BLOCK:], []
-    while np.abs(carry).max() > _NEGLIGIBLE:
-        carries.append(_single(carry))
-        carry = carry @ carry
-    return _Matrices(_single(states[:, :BLOCK]), _single(to_output), carries)
+    to_outputs = np.stack([outputs[-1].T, outputs[len(c_sections) - 1].T])
+    return _Matrices(_single(states.T[:BLOCK]), _single(to_outputs), _levels(states.T[BLOCK:]))
+
+
+def _levels(carry: Array) -> list[_Level]:
+    """`carry` goes from a state to what is left of it one member later."""
+    if np.abs(carry).max() < _NEGLIGIBLE:
+        return []
+    *added, state = np.split(np.eye((_GROUP + 1) * len(carry)), _GROUP + 1, axis=1)
+    states = []
+    for member in added:
+        states.append(state)
+        state = state @ carry + member
+    total, group_carry = np.split(state, [_GROUP * len(carry)])
+    return [_Level(_single(total), _single(np.hstack(states))), *_levels(group_carry)]
 
 
 def _single(matrix: Array) -> Array:
     """In float32, without the tiny values whose products would be slow subnormal numbers."""
-    return np.where(np.abs(matrix) > _NEGLIGIBLE, matrix, 0).astype(np.float32)
+    return np.where(np.abs(matrix) > _NEGLIGIBLE, matrix, 0).astype(np.float32, order="C")
