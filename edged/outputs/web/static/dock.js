@@ -1,0 +1,49 @@
+// The strip at the foot of the screen: a lesson's countdown, and what came of the last action.
+
+import { $, fill, write } from "./dom.js";
+import { forPage } from "./words.js";
+
+const SUCCESS_MS = 10_000;
+const FAILURE_MS = 30_000;
+
+let newestNotice = null;
+let timer;
+
+export function tell(text, ok) {
+  clearTimeout(timer);
+  $("result").hidden = !text;
+  $("result").classList.toggle("bad", !ok);
+  write("notice", text);
+  timer = setTimeout(clearResult, ok ? SUCCESS_MS : FAILURE_MS);
+}
+
+export function clearResult() {
+  $("result").hidden = true;
+}
+
+export function showProgress({ lesson, training }) {
+  $("lesson").hidden = !lesson && !training;
+  $("cancel").hidden = $("progress").hidden = !lesson;
+  if (lesson) {
+    const left = `${Math.ceil(Math.max(lesson.seconds - lesson.heard, 0))} s left`;
+    const advice = lesson.sound ? ". Make the sound about five times, with pauses." : "";
+    write("lesson-text", `Listening to “${lesson.label}”: ${left}${advice}`);
+    fill($("progress"), lesson.heard / lesson.seconds);
+    $("progress").ariaValueNow = Math.round((100 * lesson.heard) / lesson.seconds);
+  } else if (training) {
+    write("lesson-text", "Training a new model…");
+  }
+}
+
+/** Tells all that has happened since the last look. The progress strip speaks for a new lesson. */
+export function showNews({ notices, lesson }) {
+  const latest = notices.at(-1)?.number ?? 0;
+  const news = notices.filter(({ number, ok }) => number > (newestNotice ?? latest) && !(ok && lesson));
+  newestNotice = latest;
+  if (news.length) tell(news.map(({ text }) => forPage(text)).join(" "), news.every(({ ok }) => ok));
+}
+
+$("close-result").onclick = clearResult;
+new ResizeObserver(() => {
+  document.documentElement.style.setProperty("--dock", `${$("dock").offsetHeight}px`);
+}).observe($("dock"));
