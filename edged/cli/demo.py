@@ -13,7 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="label this with the starter model (default: train on generated scenes, play others)",
     )
     parser.add_argument(
-        "--stay", action="store_true", help="play in real time until Ctrl+C, and show the live page"
+        "--stay",
+        action="store_true",
+        help="play in real time, again and again until Ctrl+C, and show the live page",
+    )
+    parser.add_argument(
+        "--network",
+        action="store_true",
+        help="as --stay, and let a phone on your network open the page, behind a token",
     )
 
 
@@ -21,5 +28,5 @@ def run(args: argparse.Namespace) -> int:
     require_extra("demo", "The demo", "amqtt", "sklearn", "skl2onnx")
     from edged.demo.show import show
 
-    show(args.source, stay=args.stay)
+    show(args.source, stay=args.stay or args.network, network=args.network)
     return 0

@@ -25,7 +25,7 @@ Payload = dict[str, Any]
 @contextmanager
 def loopback_broker() -> Iterator[int]:
     """Serve on a free port, which is yielded."""
-    for library in ("amqtt", "transitions"):
+    for library in ("amqtt", "asyncio", "transitions"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     with socket.create_server((HOST, 0)) as probe:
         port: int = probe.getsockname()[1]
@@ -55,15 +55,15 @@ def loopback_broker() -> Iterator[int]:
 
 
 @contextmanager
-def subscribe(port: int, topic: str) -> Iterator[queue.SimpleQueue[Payload]]:
-    """The JSON messages on `topic`, from the moment this yields."""
+def subscribe(port: int, *topics: str) -> Iterator[queue.SimpleQueue[Payload]]:
+    """The JSON messages on `topics`, from the moment this yields."""
     payloads: queue.SimpleQueue[Payload] = queue.SimpleQueue()
     subscribed = threading.Event()
     client = Client(CallbackAPIVersion.VERSION2)
     client.on_subscribe = lambda *_: subscribed.set()
     client.on_message = lambda _, __, message: payloads.put(msgspec.json.decode(message.payload))
     client.connect(HOST, port)
-    client.subscribe(topic, qos=1)
+    client.subscribe([(topic, 1) for topic in topics])
     client.loop_start()
     try:
         if not subscribed.wait(TIMEOUT_SECONDS):

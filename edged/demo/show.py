@@ -1,67 +1,68 @@
 """Run the real trainer and daemon in a temporary folder, and print what a subscriber receives."""
 
 import itertools
-import math
 import os
-import queue
 import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from edged.base.labels import NO_INPUT, UNCERTAIN
-from edged.base.text import printable, scene_note
+from edged.base.labels import NO_INPUT
 from edged.demo import tour
-from edged.demo.broker import HOST, TIMEOUT_SECONDS, Payload, loopback_broker, subscribe
+from edged.demo.broker import HOST, TIMEOUT_SECONDS, loopback_broker, subscribe
 from edged.demo.scenes import SCENES
+from edged.demo.viewer import Viewer, say
 from edged.errors import EdgedError
+from edged.inputs.audio import open_audio
 from edged.inputs.capture.settings import InputSettings
-from edged.outputs.control import request
+from edged.model.backbone import installed
 
-TOPIC = "edged/demo/state"
+STATE_TOPIC = "edged/demo/state"
+SOUND_TOPIC = "edged/demo/sound_event"
 SPEED = 20
 """How much faster than real time the generated scenes play, unless the demo stays."""
 CATCH_UP_SECONDS = 2
 """How long a slow daemon gets between scenes. It would take a longer pause for a stall."""
 LISTEN_SECONDS = 30
 """How long a source without an end is heard, unless the demo stays."""
+STDIN = "-"
 EDGED = (sys.executable, "-P", "-m", "edged")
 TRAINER = (sys.executable, "-P", "-m", "edged.train")
 
 
-def show(source: str | None, *, stay: bool) -> None:
+def show(source: str | None, *, stay: bool, network: bool) -> None:
     """Raises EdgedError if the labels do not come."""
     try:
-        heard = InputSettings(source=source or "-")
+        heard = InputSettings(source=source or STDIN)
     except ValueError as error:
         raise EdgedError(str(error)) from error
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
+    repeated = Path(heard.file) if stay and heard.file else None
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="edged-demo-")))
         model = "starter" if source else _train(folder)
         port = stack.enter_context(loopback_broker())
-        payloads = stack.enter_context(subscribe(port, TOPIC))
-        config = folder / "edged.toml"
-        config.write_text(
-            f'name = "demo"\nstate_dir = "state"\n[mqtt]\nurl = "mqtt://{HOST}:{port}"\n'
-            f"[web]\nenabled = {str(stay).lower()}\n"
-        )
+        payloads = stack.enter_context(subscribe(port, STATE_TOPIC, SOUND_TOPIC))
+        config = _write_config(folder, port, stay=stay, network=network)
         command = [*EDGED, "run", f"--config={config}", f"--model={model}"]
-        command += ["--fast"] if heard.file and not stay else []
-        stdin = None if source else subprocess.PIPE
-        daemon = stack.enter_context(_process(command, folder, stdin, source or "-"))
-        _say(f"Running the daemon with a broker on {HOST}:{port}. A subscriber hears {TOPIC}.")
-        viewer = _Viewer(daemon, payloads, folder / "state", stay)
+        if source and not repeated:
+            running = _process(
+                [*command, "--fast"] if heard.file else command, folder, None, source
+            )
+        else:
+            running = _process(command, folder, subprocess.PIPE, STDIN)
+        viewer = Viewer(stack.enter_context(running), payloads, folder / "state" if stay else None)
+        say(f"Running the daemon with a broker on {HOST}:{port}. A subscriber hears {STATE_TOPIC}.")
         if source:
-            _say(f"The starter model is listening to {heard.name}.")
+            _introduce_starter(heard.name)
         if not source:
-            viewer.play()
+            _play_tour(viewer, stay=stay)
+        elif repeated:
+            _repeat(viewer, repeated)
         elif heard.live and not stay:
             viewer.listen(LISTEN_SECONDS, until=NO_INPUT)
         else:
@@ -70,21 +71,56 @@ def show(source: str | None, *, stay: bool) -> None:
         raise EdgedError(f"no label arrived for {heard.name}.")
     if not source and (missed := set(SCENES) - set(viewer.scenes)):
         raise EdgedError(f"no label arrived for: {', '.join(sorted(missed))}.")
-    _say(
-        "The starter model is weak and often uncertain. For labels to rely on, teach it your own\n"
-        "place: try that on the page of `deploy/try mic --stay`, and see docs/teaching.md."
+    say(
+        "The starter knows broad kinds of place, and says uncertain when none fits. To teach your\n"
+        "own scenes, add --stay and use the page. docs/teaching.md has more."
         if source
         else "Every generated scene was recognised. Next, give the demo a recording, or `mic`."
     )
 
 
-def _say(line: str) -> None:
-    print(line, flush=True)
+def _write_config(folder: Path, port: int, *, stay: bool, network: bool) -> Path:
+    config = folder / "edged.toml"
+    config.write_text(
+        f'name = "demo"\nstate_dir = "state"\n[mqtt]\nurl = "mqtt://{HOST}:{port}"\n'
+        f'[web]\nenabled = {str(stay).lower()}\nhost = "{"0.0.0.0" if network else HOST}"\n'
+    )
+    return config
+
+
+def _introduce_starter(name: str) -> None:
+    if installed.find():
+        say(f"The starter model is listening to {name}, with the backbone.")
+    else:
+        say(f"The starter model is listening to {name}, without the backbone.")
+        say("After `edged backbone install` it names far more places, and sounds such as barks.")
+
+
+def _play_tour(viewer: Viewer, *, stay: bool) -> None:
+    with viewer.feeding(tour.RATE, channels=1, speed=1 if stay else SPEED) as play:
+        for scene in itertools.cycle(SCENES) if stay else SCENES:
+            say(f"playing   {scene:<12} (generated; a take that was not in training)")
+            play(tour.visit(scene))
+            if not stay:
+                viewer.listen(CATCH_UP_SECONDS, until=scene)
+
+
+def _repeat(viewer: Viewer, path: Path) -> None:
+    with open_audio(path) as audio:
+        rate, channels = audio.rate, audio.channels
+        if next(audio.blocks, None) is None:
+            raise EdgedError("it holds no audio.")
+    say("When the file ends, it plays again.")
+    with viewer.feeding(rate, channels, speed=1) as play:
+        while True:
+            with open_audio(path) as audio:
+                for block in audio.blocks:
+                    play(block)
 
 
 def _train(folder: Path) -> str:
     data, model = folder / "generated", folder / "generated.onnx"
-    _say(f"Training on generated scenes, which are not recordings: {', '.join(SCENES)}.")
+    say(f"Training on generated scenes, which are not recordings: {', '.join(SCENES)}.")
     tour.write_training_set(data)
     with _process([*TRAINER, "fit", str(data), f"--out={model}"], folder) as trainer:
         trainer.wait()
@@ -111,55 +147,3 @@ def _process(
             log.seek(0)
             lines = log.read().strip().splitlines() or [f"exit status {child.returncode}"]
             raise EdgedError(lines[-1].removeprefix("edged: "))
-
-
-@dataclass
-class _Viewer:
-    """Prints each new scene or best guess. If it stays, the page's link comes with the first."""
-
-    daemon: subprocess.Popen[bytes]
-    payloads: queue.SimpleQueue[Payload]
-    state_dir: Path
-    stay: bool
-    scenes: list[str] = field(default_factory=list)
-    shown: tuple[str, str | None] | None = None
-
-    def listen(self, seconds: float = math.inf, *, until: str | None = None) -> None:
-        """Until the time is up, the scene `until` has arrived or the daemon has ended."""
-        deadline = time.monotonic() + seconds
-        while until not in self.scenes:
-            left, ended = deadline - time.monotonic(), self.daemon.poll() is not None
-            try:
-                self._print(self.payloads.get(timeout=min(max(left, 0), 0.5)))
-            except queue.Empty:
-                if ended or left <= 0.5:
-                    return
-
-    def play(self) -> None:
-        """Feed the daemon each scene in turn."""
-        pipe, step = self.daemon.stdin, tour.RATE // 4
-        assert pipe
-        with suppress(BrokenPipeError), pipe:
-            pipe.write(tour.STREAM_HEADER)
-            for scene in itertools.cycle(SCENES) if self.stay else SCENES:
-                _say(f"playing   {scene:<12} (generated; a take that was not in training)")
-                pcm, began = tour.visit(scene), time.monotonic()
-                for start in range(0, len(pcm), step):
-                    pipe.write(pcm[start : start + step].tobytes())
-                    due = began + (start + step) / tour.RATE / (1 if self.stay else SPEED)
-                    self.listen(due - time.monotonic())
-                self.listen(CATCH_UP_SECONDS, until=scene)
-        self.listen()
-
-    def _print(self, state: Payload) -> None:
-        scene = state["scene"]
-        news = scene, state["best"] if scene == UNCERTAIN else None
-        if news == self.shown:
-            return
-        self.shown = news
-        with suppress(EdgedError):  # the daemon may have reached the end of its file
-            if self.stay and not self.scenes:
-                link = request(self.state_dir, "page")["url"]
-                _say(f"The live page is at {link} until you press Ctrl+C.")
-        self.scenes.append(scene)
-        _say(printable(f"received  {scene:<12} {state['time']}  ({scene_note(state)})"))

@@ -1,6 +1,5 @@
 """The demo's generated audio: takes to train on, and other takes to play."""
 
-import struct
 from pathlib import Path
 
 from edged.demo.scenes import SCENES, generate, write_wav
@@ -10,11 +9,6 @@ RATE = 48000
 TRAINING_TAKES = 6
 TAKE_SECONDS = 12
 VISIT_SECONDS = 30
-
-STREAM_HEADER = struct.pack(
-    "<4si8sIHHIIHH4si", b"RIFF", -1, b"WAVEfmt ", 16, 3, 1, RATE, 4 * RATE, 4, 32, b"data", -1
-)
-"""Opens a WAV of unknown length that holds mono float32."""
 
 
 def write_training_set(folder: Path) -> None:

@@ -1,7 +1,9 @@
 """The page's addresses, and their answers."""
 
 import logging
+import time
 from collections.abc import Callable, Mapping
+from datetime import date, datetime
 from functools import wraps
 from http import HTTPStatus
 from pathlib import Path
@@ -12,23 +14,27 @@ import msgspec
 from bottle import HTTPError, request, response
 
 from edged.errors import EdgedError, UsageError
+from edged.journal.history import History
 from edged.outputs.control import Commands
+from edged.outputs.web import timeline
 from edged.outputs.web.guard import Guard
 
 log = logging.getLogger(__name__)
 
 _STATIC = Path(__file__).parent / "static"
 _ASSET_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_READING_COMMANDS = ("status", "examples")
+_READING_COMMANDS = ("status", "examples", "unnamed")
+_YEARS = range(1971, 3000)
+_LATEST_TIME = 3e10
 
 
 class Routes:
     """`app` is the WSGI application. `?input=NAME` chooses an input; the first is the default."""
 
     def __init__(
-        self, state_dir: Path, stations: Callable[[], Mapping[str, Commands]], guard: Guard
+        self, stations: Callable[[], Mapping[str, Commands]], history: History, guard: Guard
     ) -> None:
-        self._state_dir, self._stations, self._guard = state_dir, stations, guard
+        self._stations, self._history, self._guard = stations, history, guard
         self.app = bottle.Bottle(autojson=False)
         self.app.default_error_handler = _explain
         self.app.add_hook("before_request", self._admit)
@@ -38,6 +44,9 @@ class Routes:
         self.app.get("/static/<name>")(_asset)
         self.app.get("/metrics")(self._metrics)
         self.app.get("/api/state")(self._state)
+        self.app.get("/api/timeline")(self._timeline)
+        self.app.get("/api/spans")(self._spans)
+        self.app.get("/api/day")(self._day)
         self.app.post("/api/<name>")(self._command)
 
     def _admit(self) -> None:
@@ -65,6 +74,25 @@ class Routes:
         may_change = self._guard.may_change(request)
         return _json({**status, "taught": _taught(station), "may_change": may_change})
 
+    def _present(self) -> tuple[str, float]:
+        """The input's name, and its time, which runs ahead while it hears a file at full speed."""
+        status = self._station()["status"]({})
+        heard = datetime.fromisoformat(status.state.time).timestamp() if status.state else 0
+        return status.name, max(time.time(), heard)
+
+    def _timeline(self) -> bytes:
+        return _json(timeline.last_day(self._history, *self._present()))
+
+    def _spans(self) -> bytes:
+        name, now = self._present()
+        until = _number("until", now, _LATEST_TIME)
+        seconds = _number("seconds", timeline.DAY_SECONDS, timeline.DAY_SECONDS)
+        return _json(timeline.period(self._history, name, until - seconds, until, now))
+
+    def _day(self) -> bytes:
+        name, now = self._present()
+        return _json(timeline.day(self._history, name, _date(date.fromtimestamp(now)), now))
+
     def _metrics(self) -> bytes:
         from edged.outputs.web import metrics  # few daemons are scraped
 
@@ -87,6 +115,22 @@ class Routes:
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise UsageError(f"Send one JSON object: {error}") from error
         return _json(station[name](arguments))
+
+
+def _number(name: str, default: float, most: float) -> float:
+    number: float | None = request.query.get(name, type=float) if name in request.query else default
+    if number is None or not 0 < number <= most:
+        raise UsageError(f"{name} must be a number of seconds, above 0 and at most {most:.0f}.")
+    return number
+
+
+def _date(default: date) -> date:
+    given: date | None = default
+    if "date" in request.query:
+        given = request.query.get("date", type=date.fromisoformat)
+    if given is None or given.year not in _YEARS:
+        raise UsageError(f"date must be a day such as {default}.")
+    return given
 
 
 def _taught(station: Commands) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from edged.outputs.control import Commands
 from edged.outputs.web.settings import WebSettings
 
 if TYPE_CHECKING:
+    from edged.journal.history import History
     from edged.outputs.web.listener import Listener
 
 log = logging.getLogger(__name__)
@@ -50,10 +51,12 @@ class Page:
     was not asked for.
     """
 
-    def __init__(self, state_dir: Path, stations: Callable[[], Mapping[str, Commands]]) -> None:
+    def __init__(
+        self, state_dir: Path, stations: Callable[[], Mapping[str, Commands]], history: "History"
+    ) -> None:
         self.url: str | None = None
         self.problem: str | None = None
-        self._state_dir, self._stations = state_dir, stations
+        self._stations, self._history = stations, history
         self._file = state_dir / ACCESS_FILE
         self._lock = threading.RLock()
         self._settings = WebSettings(enabled=False)
@@ -148,7 +151,7 @@ class Page:
         from edged.outputs.web.routes import Routes
 
         guard = Guard(self._token, _is_loopback(self._host), self._settings.ingress_from)
-        app = Routes(self._state_dir, self._stations, guard).app
+        app = Routes(self._stations, self._history, guard).app
         candidates = [*range(port, min(port + _PORTS_TRIED, _HIGHEST_PORT + 1)), 0]
         if self._settings.ingress_from:
             candidates = [port]  # Home Assistant looks at no other
