@@ -37,7 +37,8 @@ def day(history: History, name: str, which: date, now: float) -> dict[str, Any]:
     """A day of the device's calendar, with its noise figures."""
     start, end = days.bounds(which)
     noise = days.noise(which, list(history.levels(name, start, end)))
-    return {**period(history, name, start, end, now), "date": which, "noise": noise}
+    about = {"date": which, "noise": noise, "off": not history.enabled}
+    return {**period(history, name, start, end, now), **about}
 
 
 def last_day(history: History, name: str, now: float) -> dict[str, Any]:
