@@ -25,7 +25,8 @@ _PLAIN_RELIEF_DB = 4.0  # in one snippet, where chance gives 2.7; less by the ro
 _SHAPED = 1.5  # real sound has at least this many times the relief of the static beside it
 _MAINS_SECONDS = 0.1  # whole cycles of both 50 Hz and 60 Hz
 _PERIODIC, _LESS_PERIODIC = 0.8, 0.25
-_FULL_SCALE = 0.98
+FULL_SCALE = 0.98
+"""A sample beyond this has clipped. G.711 and 8-bit audio peak here."""
 _HEAVY_CLIPPING = 0.01
 _BASS = slice(100 // BIN_HZ, 500 // BIN_HZ)  # long waves reach both microphones in phase
 _OPPOSED = -0.5
@@ -138,7 +139,7 @@ class Wiring:
             relief_db=relief,
             is_plain=relief < _PLAIN_RELIEF_DB / len(snippets) ** 0.5,
             periodicity=_correlation(earlier, later),
-            clipped=np.count_nonzero(np.abs(snippets) > _FULL_SCALE) / snippets.size,
+            clipped=np.count_nonzero(np.abs(snippets) >= FULL_SCALE) / snippets.size,
         )
 
 

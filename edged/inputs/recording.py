@@ -1,8 +1,13 @@
 """The windows of an audio file."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from edged.base.step import STEP_SECONDS
+from edged.dsp.arithmetic import Array
+from edged.dsp.zeros import Splicer
 from edged.errors import EdgedError
 from edged.features.pipeline import Pipeline, Window
 from edged.inputs.audio import Audio, open_audio
@@ -20,4 +25,19 @@ def windows_of(audio: Audio, pipeline: Pipeline) -> Iterator[Window]:
 
 
 def unpadded(audio: Audio) -> Audio:
-    return audio
+    """Without the runs of zeros that the pipeline would cut, for work that adds noise before it.
+
+    Enough zeros stay at the end to fill a first step.
+    """
+
+    def blocks() -> Iterator[Array]:
+        splicer, length, sent = Splicer(audio.rate), 0, 0
+        for block in audio.blocks:
+            sound = splicer.sound(block)
+            length, sent = length + len(block), sent + len(sound)
+            if len(sound):
+                yield sound
+        if (missing := min(length, STEP_SECONDS * audio.rate) - sent) > 0:
+            yield np.zeros((missing, audio.channels), np.float32)
+
+    return replace(audio, blocks=blocks())
