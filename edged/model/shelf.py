@@ -24,7 +24,7 @@ class Shelf:
         files = self._files()
         for position, (_, name, path) in enumerate(files):
             with contextlib.suppress(EdgedError, OSError):
-                return Model(path.read_bytes(), name), position > 0
+                return Model.shared(path.read_bytes(), name), position > 0
         return None, bool(files)
 
     def put(self, content: bytes, name: str) -> None:

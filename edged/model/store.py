@@ -66,12 +66,7 @@ class ModelStore:
         that cannot be loaded. It does so until a reload brings a model that works.
         """
         with self._lock:
-            fault = None
-            try:
-                configured = Model.load(model)
-            except EdgedError as error:
-                configured, fault = self._stand_in(model, error), error
-            self._check_features(configured, features, numerics)
+            configured, fault = self._load(model, features, numerics)
             if not (self._configured and _same(self._configured, configured)):
                 self._configured = configured
             self._name, self._configured_error = model, fault
@@ -80,6 +75,13 @@ class ModelStore:
             if fault is None:
                 self._keep_a_copy(model, configured)
 
+    def check(
+        self, model: str, features: Sequence[str] | None = None, numerics: Numerics = "float32"
+    ) -> Model:
+        """Raise what `configure` would, and change nothing. Gives the configured model."""
+        with self._lock:
+            return self._load(model, features, numerics)[0]
+
     @property
     def fleet_digest(self) -> str | None:
         return self._fleet.digest if self._fleet else None
@@ -87,9 +89,10 @@ class ModelStore:
     def use_fleet(self, content: bytes | None, name: str = "fleet") -> None:
         """Run this fleet model, also after a restart, or raise why not. None leaves the fleet."""
         with self.changing():
-            model = None if content is None else Model(content, name)
+            model = None if content is None else Model.shared(content, name)
             if model:
-                check_numerics(model.select(_known(model, self._features)), self._numerics)
+                plugins = model.select(_known(model, self._features), self._numerics)
+                check_numerics(plugins, self._numerics)
             try:
                 if content is not None:
                     self._fleet_shelf.put(content, name)
@@ -152,14 +155,19 @@ class ModelStore:
             return other
         raise error
 
-    def _check_features(
-        self, configured: Model, features: Sequence[str] | None, numerics: Numerics
-    ) -> None:
+    def _load(
+        self, name: str, features: Sequence[str] | None, numerics: Numerics
+    ) -> tuple[Model, EdgedError | None]:
         """`features` may also name plugins that only a taught or fleet model has."""
-        others = [model for model in (self.taught.model, self._fleet) if model]
-        if features and any(set(features) <= set(other.plugins) for other in others):
-            features = _known(configured, features)
-        check_numerics(configured.select(features), numerics)
+        try:
+            model, fault = Model.load(name), None
+        except EdgedError as error:
+            model, fault = self._stand_in(name, error), error
+        others = [other for other in (self.taught.model, self._fleet) if other]
+        if fault or (features and any(set(features) <= set(other.plugins) for other in others)):
+            features = _known(model, features)
+        check_numerics(model.select(features, numerics), numerics)
+        return model, fault
 
     def _keep_a_copy(self, name: str, model: Model) -> None:
         if self._read_only:

@@ -77,7 +77,7 @@ class TaughtModels:
 
     def install(self, content: bytes, fingerprint: str, examples: tuple[int, ...]) -> None:
         number = self.record.last_model + 1
-        model = Model(content, f"taught-{number}")
+        model = Model.shared(content, f"taught-{number}")
         choice = Choice(f"{model.name}.onnx", fingerprint, examples)
         write_atomically(self._folder / f"{model.name}.onnx", content)
         self._choose(choice, model, last_model=number)
@@ -116,6 +116,10 @@ class TaughtModels:
         self._write(replace(self.record, adoption=adoption))
 
     def save(self) -> None:
+        """Writes nothing if the file is up to date."""
+        with contextlib.suppress(OSError):
+            if (self._folder / RECORD).read_bytes() == _encode(self.record):
+                return
         self._write(self.record)
 
     def _choose(self, choice: Choice, model: Model, **changes: int) -> None:
@@ -124,7 +128,7 @@ class TaughtModels:
 
     def _write(self, record: Record) -> None:
         """Then delete the models that it does not name."""
-        write_atomically(self._folder / RECORD, msgspec.json.format(msgspec.json.encode(record)))
+        write_atomically(self._folder / RECORD, _encode(record))
         self.record = record
         for name in set(self._files().values()) - {record.current.file, record.previous.file}:
             (self._folder / name).unlink(missing_ok=True)
@@ -158,3 +162,7 @@ class TaughtModels:
                     adoption=Adoption(old.choice.replaces),
                 )
         return Record(last_model=newest, current=Choice(files.get(newest)))
+
+
+def _encode(record: Record) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(record))

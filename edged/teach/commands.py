@@ -1,12 +1,15 @@
 """The arguments of the teaching commands, which are the same on the socket, the page and MQTT."""
 
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any
 
 import msgspec
 
 from edged.errors import UsageError
 
 MIN_SECONDS, DEFAULT_SECONDS, MAX_SECONDS = 2, 30, 3600
+MAX_SOUND_SECONDS = 120
+MAX_EXPORT_BYTES = 1_000_000
 
 
 class Nothing(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -19,11 +22,13 @@ class Correct(Nothing, frozen=True):
 
 class Teach(Correct, frozen=True):
     seconds: float = DEFAULT_SECONDS
+    sound: bool = False
 
     def __post_init__(self) -> None:
-        if not MIN_SECONDS <= self.seconds <= MAX_SECONDS:
+        longest = MAX_SOUND_SECONDS if self.sound else MAX_SECONDS
+        if not MIN_SECONDS <= self.seconds <= longest:
             raise UsageError(
-                f"a lesson lasts {MIN_SECONDS} to {MAX_SECONDS} seconds, not {self.seconds:g}."
+                f"a lesson lasts {MIN_SECONDS} to {longest} seconds, not {self.seconds:g}."
             )
 
 
@@ -32,6 +37,8 @@ class Selection(Nothing, frozen=True):
 
     label: str | None = None
     example: int | None = None
+    sound: bool | None = None
+    """Needed only when a scene and a sound have the same name."""
 
     def __post_init__(self) -> None:
         if (self.label is None) == (self.example is None):
@@ -40,6 +47,46 @@ class Selection(Nothing, frozen=True):
 
 class Rename(Selection, frozen=True, kw_only=True):
     to: str
+    merge: bool = True
+    """If false, and `to` is a label already, the reply asks for confirmation."""
+
+
+class Undo(Nothing, frozen=True):
+    action: int | None = None
+    """The action that the user saw offered, so that no other is undone by mistake."""
+
+
+class Restore(Nothing, frozen=True):
+    example: int
+
+
+class Export(Nothing, frozen=True):
+    """Without a name, the list of files."""
+
+    name: str | None = None
+    offset: Annotated[int, msgspec.Meta(ge=0)] = 0
+    length: Annotated[int, msgspec.Meta(ge=1, le=MAX_EXPORT_BYTES)] = 48_000
+
+
+class Dismiss(Nothing, frozen=True):
+    scene: int
+
+
+class Name(Dismiss, frozen=True):
+    label: str
+    merge: bool = True
+
+
+class LabelSpan(Nothing, frozen=True):
+    """The times are ISO 8601 with a zone, or Unix seconds."""
+
+    label: str
+    start: Annotated[datetime, msgspec.Meta(tz=True)]
+    end: Annotated[datetime, msgspec.Meta(tz=True)]
+
+    def __post_init__(self) -> None:
+        if self.end <= self.start:
+            raise UsageError("a span must end after it starts.")
 
 
 COMMANDS: dict[str, type[Nothing]] = {
@@ -49,9 +96,11 @@ COMMANDS: dict[str, type[Nothing]] = {
     "examples": Nothing,
     "rename": Rename,
     "forget": Selection,
-    "undo": Nothing,
+    "undo": Undo,
+    "restore": Restore,
     "adopt": Nothing,
     "train": Nothing,
+    "export": Export,
 }
 
 

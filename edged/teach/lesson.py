@@ -1,19 +1,29 @@
-"""Turn a span of live audio into an example's features."""
+"""Turn a span of live audio into an example's content."""
 
-import math
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+
+import msgspec
 
 from edged.base.step import STEP_SECONDS
-from edged.dsp.arithmetic import Array
-from edged.dsp.frontend import Numerics
-from edged.features import registry
-from edged.features.pipeline import Pipeline, Window
-from edged.plugin import Plugin
-from edged.teach.store import Features
+from edged.errors import EdgedError
+from edged.features.pipeline import Pipeline, Step, Window
+from edged.teach.example import Kind
+from edged.teach.moment import Moment, Syllabus
 
-_BYTES_PER_ROW, _BYTES_PER_PLUGIN = 112, 1024
+MUTED = "the input gave only zeros or invalid samples (is the microphone muted?)"
+_MUTED_STEPS = 2
+
+
+@dataclass(frozen=True)
+class Taken:
+    """An example that is ready for the store. `remark` is a sentence about it, or empty."""
+
+    label: str
+    kind: Kind
+    content: bytes
+    seconds: float
+    remark: str = ""
 
 
 class Lesson:
@@ -22,76 +32,68 @@ class Lesson:
     `fault` says why the lesson ended early, if it did.
     """
 
-    def __init__(
-        self,
-        label: str,
-        seconds: float,
-        plugins: Mapping[str, Plugin],
-        window_seconds: int,
-        numerics: Numerics,
-    ) -> None:
-        self.label, self.seconds = label, int(seconds // STEP_SECONDS) * STEP_SECONDS
-        self.fault: str | None = None
-        self._plugins, self._window_seconds, self._numerics = plugins, window_seconds, numerics
-        self._pipeline: Pipeline | None = None
-        self._windows: list[Window] = []
-        self._samples, self._rate = 0, 1
-        self._passed, self._kept = 0, 0.0
-        self._began = time.monotonic()
+    kind: Kind = "scene"
 
-    @property
-    def heard(self) -> float:
-        return self._passed + self._samples / self._rate
+    def __init__(self, label: str, seconds: float, syllabus: Syllabus) -> None:
+        self.label, self.seconds = label, int(seconds // STEP_SECONDS) * STEP_SECONDS
+        self.heard = 0.0
+        self.fault: str | None = None
+        self._syllabus, self._began = syllabus, time.monotonic()
+        self._pipeline: Pipeline | None = None
+        self._format = 0, 0
+        self._windows: list[Window] = []
+        self._zero_steps = self._zero_steps_in_a_row = 0
 
     @property
     def over(self) -> bool:
         return self.fault is not None or self.heard >= self.seconds
 
     def expected_bytes(self) -> int:
-        """A little more than the example will take in the store."""
-        row = sum(len(name) + 4 * len(p.columns()) + 4 for name, p in self._plugins.items())
-        rows = self.seconds // STEP_SECONDS
-        return rows * (row + _BYTES_PER_ROW) + len(self._plugins) * _BYTES_PER_PLUGIN
+        return self._syllabus.expected_bytes(self.seconds // STEP_SECONDS)
 
-    def feed(self, pcm: Array, rate: int, ended: float = math.inf) -> None:
-        """`pcm` ended at that monotonic time. What it holds from before the lesson is left out."""
-        if self.over or ended <= self._began:
+    def hear(self, moment: Moment) -> None:
+        """A step that began before the lesson did is left out, and so is one with zeros."""
+        if self.over or (not self.heard and moment.ended - moment.seconds < self._began):
             return
-        if self._pipeline is None:
-            pcm = pcm[int(max(len(pcm) - (ended - self._began) * rate, 0)) :]
-            self._rate = rate
-            self._pipeline = Pipeline(
-                self._plugins,
-                rate,
-                pcm.shape[1],
-                numerics=self._numerics,
-                window_seconds=self._window_seconds,
-            )
-        pcm = pcm[: (self.seconds - self._passed) * rate - self._samples]
-        self._samples += len(pcm)
-        for heard in self._pipeline.feed(pcm):
-            window = replace(heard, end=self._kept + heard.end)
-            self.fault = _fault(window)
-            if self.fault:  # it may have begun anywhere in this window
-                self._windows = [w for w in self._windows if w.end <= window.end - window.seconds]
-                return
-            self._windows.append(window)
+        self.heard += moment.seconds
+        if self._usable(moment):
+            self._zero_steps_in_a_row = 0
+            self._feed(moment.step)
+            return
+        self._pipeline = None
+        self._zero_steps += 1
+        self._zero_steps_in_a_row += moment.zero_share == 1
+        if self._zero_steps_in_a_row >= _MUTED_STEPS:
+            self.fault = MUTED
 
     def skip(self, seconds: float) -> None:
         """Go on after `seconds` were dropped. They count toward the lesson, which ends on time."""
-        self._passed, self._samples = math.ceil(self.heard + seconds), 0
-        self._kept = self._windows[-1].end if self._windows else 0.0
+        self.heard += seconds
         self._pipeline = None
 
-    def features(self) -> Features | None:
-        """None if not one window was heard."""
-        records = {name: registry.record(plugin) for name, plugin in self._plugins.items()}
-        return Features.of(self._windows, records, self._window_seconds) if self._windows else None
+    def take(self) -> Taken:
+        """Raises, with the reason as a clause, if there is nothing to keep."""
+        if not self._windows:
+            dropped = "all its audio was dropped, as the device could not keep up"
+            raise EdgedError(self.fault or (MUTED if self._zero_steps else dropped))
+        content = msgspec.msgpack.encode(self._syllabus.features(self._windows))
+        zeros = f"Another {self._zero_steps * STEP_SECONDS} s held zeros, and were left out."
+        remark = zeros if self._zero_steps and not self.fault else ""
+        return Taken(self.label, self.kind, content, self._windows[-1].end, remark)
 
+    def _usable(self, moment: Moment) -> bool:
+        return moment.is_sound
 
-def _fault(window: Window) -> str | None:
-    if not window.signal.has_sound:
-        return "the input gave only zeros or invalid samples (is the microphone muted?)"
-    for name, error in window.errors.items():
-        return f'the plugin "{name}" failed ({error})'
-    return None
+    def _feed(self, live: Step) -> None:
+        if self._pipeline is None or self._format != (live.rate, live.pcm.shape[1]):
+            self._format = live.rate, live.pcm.shape[1]
+            self._pipeline = self._syllabus.pipeline(*self._format)
+        for step in self._pipeline.steps(live.pcm):
+            for name, error in step.window.errors.items():
+                self.fault = f'the plugin "{name}" failed ({error})'
+                return
+            self._keep(step)
+
+    def _keep(self, step: Step) -> None:
+        end = float((len(self._windows) + 1) * STEP_SECONDS)
+        self._windows.append(replace(step.window, end=end))

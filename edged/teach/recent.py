@@ -1,64 +1,107 @@
-"""The last half minute of audio, for corrections. It is never written or sent."""
+"""The last half minute, for corrections. It is never written or sent."""
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
+from edged.dsp.probe import Signal
+from edged.features.pipeline import Window, check_plugin_errors
+from edged.teach.change import last_change
+from edged.teach.moment import Moment, Syllabus
 
 SECONDS = 30
-_MAX_BYTES = 12 << 20
+_MAX_AUDIO_BYTES = 6 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Audio:
+    """int16 times a power of two: exact for 16-bit audio, and fine enough for quiet 24-bit."""
+
+    packed: Array
+    unit: np.float32
+    rate: int
+
+    @classmethod
+    def of(cls, pcm: Array, rate: int) -> "_Audio":
+        if pcm.dtype == np.int16:
+            return cls(pcm.copy(), np.float32(2**-15), rate)
+        peak = max(float(pcm.max()), -float(pcm.min()) * (1 - 2**-16))
+        unit = np.float32(2.0 ** (max(math.frexp(peak)[1], -24) - 15))
+        packed = np.multiply(pcm, 1 / unit, out=np.empty_like(pcm, np.int16), casting="unsafe")
+        return cls(packed, unit, rate)
+
+
+@dataclass(frozen=True, slots=True)
+class _Kept:
+    level_dbfs: float
+    signal: Signal
+    background: Array
+    frames: dict[str, Array]
+    audio: _Audio | None
+
+    @property
+    def form(self) -> object:
+        return self.audio and (self.audio.rate, self.audio.packed.shape)
 
 
 class Recent:
-    """Unbroken PCM. To save memory, each chunk is held as int16 times a power of two.
+    """Unbroken steps, as the frames that the station has computed anyway.
 
-    That is exact for 16-bit audio, and keeps the detail of quiet 24-bit audio.
+    Only if the station runs too few of the syllabus's plugins is the audio held instead.
     """
 
-    def __init__(self) -> None:
-        self.rate = 1
-        self._chunks: deque[tuple[Array, np.float32]] = deque()
-        self._samples = 0
+    def __init__(self, syllabus: Syllabus) -> None:
+        self.syllabus = syllabus
+        self._needed = {name for name, p in syllabus.plugins.items() if not p.input().needs_stereo}
+        self._steps: deque[_Kept] = deque(maxlen=SECONDS // STEP_SECONDS)
 
-    def add(self, pcm: Array, rate: int) -> None:
-        """`pcm` is shaped (samples, channels), and not empty."""
-        packed, unit = pcm, np.float32(2**-15)
-        if pcm.dtype != np.int16:
-            peak = max(float(pcm.max()), -float(pcm.min()) * (1 - 2**-16))
-            if not math.isfinite(peak):
-                self.clear()
-                return
-            unit = np.float32(2.0 ** (max(math.frexp(peak)[1], -24) - 15))
-            packed = np.multiply(pcm, 1 / unit, out=np.empty_like(pcm, np.int16), casting="unsafe")
-        self._chunks.append((packed, unit))
-        self.rate, self._samples = rate, self._samples + len(pcm)
-        keep = min(SECONDS * rate, _MAX_BYTES // packed[0].nbytes)
-        while self._samples - len(self._chunks[0][0]) >= keep:
-            self._samples -= len(self._chunks.popleft()[0])
+    def add(self, moment: Moment) -> None:
+        step, keys = moment.step, self.syllabus.shared_with(moment)
+        if not moment.is_sound or moment.seconds < STEP_SECONDS:
+            self.clear()
+            return
+        audio = None if keys.keys() >= self._needed else _Audio.of(step.pcm, step.rate)
+        frames = {} if audio else {name: step.frames[key] for name, key in keys.items()}
+        kept = _Kept(moment.level_dbfs, step.window.signal, step.window.background, frames, audio)
+        if self._steps and self._steps[-1].form != kept.form:
+            self.clear()
+        self._steps.append(kept)
+        while audio and len(self._steps) * audio.packed.nbytes > _MAX_AUDIO_BYTES:
+            self._steps.popleft()
 
     def clear(self) -> None:
-        self._chunks.clear()
-        self._samples = 0
+        self._steps.clear()
 
     @property
-    def seconds(self) -> float:
-        return min(self._samples / self.rate, SECONDS)
+    def seconds(self) -> int:
+        return len(self._steps) * STEP_SECONDS
 
-    def last(self, seconds: int) -> Iterator[Array]:
-        """The newest `seconds`, in order."""
-        skip = self._samples - seconds * self.rate
-        for packed, unit in self._chunks:
-            if skip < len(packed):
-                yield packed[max(skip, 0) :] * unit
-            skip -= len(packed)
+    def since_the_change(self) -> list[Window]:
+        """The windows of the newest scene. None of them reaches back before it."""
+        steps = list(self._steps)
+        if not steps:
+            return []
+        steps = steps[last_change(np.array([step.background for step in steps])) :]
+        if audio := [step.audio for step in steps if step.audio]:
+            pipeline = self.syllabus.pipeline(audio[0].rate, audio[0].packed.shape[1])
+            windows = [w for part in audio for w in pipeline.feed(part.packed * part.unit)]
+            check_plugin_errors(windows)
+            return windows
+        return [self._window(steps[:count]) for count in range(1, len(steps) + 1)]
 
-    def level_dbfs(self) -> float | None:
-        """The level of the newest chunk, for a meter that moves faster than the windows do."""
-        if not self._chunks:
-            return None
-        packed, unit = self._chunks[-1]
-        power = np.mean([channel.var(dtype=np.float32) for channel in packed.T]) * float(unit) ** 2
-        return round(10 * math.log10(power), 1) if 0 < power < math.inf else None
+    def _window(self, so_far: Sequence[_Kept]) -> Window:
+        steps = so_far[-self.syllabus.window_seconds // STEP_SECONDS :]
+        summaries = {
+            name: plugin.summarise(np.concatenate([step.frames[name] for step in steps]))
+            for name, plugin in self.syllabus.plugins.items()
+            if all(name in step.frames for step in steps)
+        }
+        power = np.mean([10 ** (step.level_dbfs / 10) for step in steps])
+        signal = replace(self._steps[-1].signal, level_dbfs=10 * math.log10(power))
+        end, seconds = len(so_far) * STEP_SECONDS, len(steps) * STEP_SECONDS
+        return Window(float(end), float(seconds), signal, summaries)

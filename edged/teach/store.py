@@ -1,125 +1,46 @@
-"""The folder of taught examples and models. `docs/teaching.md` describes each file.
+"""The folder of taught examples. `docs/teaching.md` describes each file.
 
-Examples and models are written once, and count only when `index.json` names them. Replacing the
-index is therefore the one step of every change, and a crash leaves all of it or none.
+An example exists for as long as its file does, and only `forget` deletes that. A change to several
+examples takes effect when the index is replaced, and their files then catch up. So a crash leaves
+all of a change or none, and a lost or older index loses nothing.
 """
 
-import hashlib
-from collections.abc import Callable, Sequence
+import contextlib
+import shutil
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from edged.base.files import write_atomically
-from edged.dsp.probe import Signal
 from edged.errors import EdgedError
-from edged.features.pipeline import Window
-from edged.features.registry import PluginRecord
+from edged.model.taught import FOLDER
+from edged.teach.example import (
+    EXAMPLE_NAME,
+    UNREADABLE,
+    Example,
+    Features,
+    Kind,
+    file_name,
+    pack,
+    unpack,
+)
+from edged.teach.index import READY_SECONDS, Index, read_index
+from edged.teach.recovery import Recovery
 
-FOLDER = "taught"
+__all__ = ["EXAMPLE_NAME", "FOLDER", "INDEX", "READY_SECONDS", "Example", "Features", "Store"]
+
 INDEX = "index.json"
-FORMAT = 1
-READY_SECONDS = 20
-"""How much of a label it takes to train on it."""
-MAX_BYTES = 8 << 20
+MAX_BYTES = 32 << 20
 MAX_EXAMPLES = 1000
 MAX_LABELS = 50
+_SPARE_DISK_BYTES = 1 << 20
+"""Beside an example, the disk must take the index and a model."""
 
 T = TypeVar("T")
-
-
-class Example(msgspec.Struct, frozen=True):
-    """One teaching occasion."""
-
-    id: int
-    label: str
-    time: datetime
-    seconds: float
-    bytes: int
-
-
-class Choice(msgspec.Struct, frozen=True):
-    """A taught model's file, and the configured model that the user has let it replace."""
-
-    file: Annotated[str, msgspec.Meta(pattern=r"^taught-\d+\.onnx$")] | None = None
-    replaces: str | None = None
-
-
-class Index(msgspec.Struct, frozen=True):
-    format: int = FORMAT
-    examples: tuple[Example, ...] = ()
-    last_example: int = 0
-    last_model: int = 0
-    choice: Choice = Choice()
-    previous: Choice = Choice()
-    trained: str = ""
-    """The `fingerprint` that training last dealt with."""
-
-    def seconds(self) -> dict[str, float]:
-        """How much was taught of each label."""
-        totals: dict[str, float] = {}
-        for example in self.examples:
-            totals[example.label] = totals.get(example.label, 0) + example.seconds
-        return dict(sorted(totals.items()))
-
-    def ready(self) -> list[Example]:
-        """What to train on: the examples of labels with enough audio, if two labels have it."""
-        labels = {label for label, total in self.seconds().items() if total >= READY_SECONDS}
-        return [example for example in self.examples if example.label in labels and len(labels) > 1]
-
-    def fingerprint(self) -> str:
-        """Differs whenever training would be given something else. Empty if nothing is ready."""
-        ready = [(example.id, example.label) for example in self.ready()]
-        return hashlib.sha256(msgspec.json.encode(ready)).hexdigest()[:16] if ready else ""
-
-
-class _Window(msgspec.Struct, frozen=True, array_like=True):
-    end: float
-    seconds: float
-    signal: Signal
-    summaries: dict[str, bytes]
-
-
-class Features(msgspec.Struct, frozen=True):
-    """The content of an example's file."""
-
-    plugins: dict[str, PluginRecord]
-    window_seconds: int
-    rows: list[_Window]
-
-    @classmethod
-    def of(
-        cls, windows: Sequence[Window], plugins: dict[str, PluginRecord], window_seconds: int
-    ) -> "Features":
-        rows = [
-            _Window(
-                w.end,
-                w.seconds,
-                w.signal,
-                {name: values.astype("<f4").tobytes() for name, values in w.summaries.items()},
-            )
-            for w in windows
-        ]
-        return cls(plugins, window_seconds, rows)
-
-    def windows(self) -> list[Window]:
-        return [
-            Window(
-                row.end,
-                row.seconds,
-                row.signal,
-                {name: np.frombuffer(values, "<f4") for name, values in row.summaries.items()},
-            )
-            for row in self.rows
-        ]
-
-
-class _Version(msgspec.Struct):
-    format: int
 
 
 class Store:
@@ -127,81 +48,144 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.index = Index()
-        path = folder / INDEX
-        if path.exists() or any(folder.glob("example-*")):
-            version = _read(path, msgspec.json.Decoder(_Version).decode).format
-            if version != FORMAT:
-                raise EdgedError(
-                    f"{folder}: these examples have format {version}, and this release reads "
-                    f"format {FORMAT}. Upgrade edged."
-                )
-            self.index = _read(path, msgspec.json.Decoder(Index).decode)
+        self._written = read_index(folder / INDEX)
+        self._behind: set[int] = set()
+        """The examples whose files lack their newest label or state."""
+        listed = {e.id: e for e in self._written.examples} if self._written else {}
+        names = (EXAMPLE_NAME.fullmatch(path.name) for path in folder.glob("example-*"))
+        numbers = sorted(int(name[1]) for name in names if name)
+        recovery = Recovery(folder / INDEX)
+        examples = tuple(self._find(number, listed.get(number), recovery) for number in numbers)
+        last = max([self._written.last_example if self._written else 0, *numbers])
+        self.index = Index(examples, last)
+        self.rebuilt = bool(numbers) and not listed.keys() >= set(numbers)
+        """Whether the index was lost, damaged or older than the examples."""
+        self.missing = [example for example in listed.values() if example.id not in numbers]
 
     def features(self, example: Example) -> Features:
-        way_out = f"run `edged examples forget --example {example.id}`"
-        return _read(self._path(example), msgspec.msgpack.Decoder(Features).decode, way_out)
+        return self.read(example, Features)
+
+    def read(self, example: Example, kind: type[T]) -> T:
+        try:
+            return msgspec.msgpack.decode(self._content(example), type=kind)
+        except UNREADABLE as error:
+            raise EdgedError(
+                f"{self._path(example.id)} is damaged or cannot be read. Restore it from a copy, "
+                f"or forget example {example.id}."
+            ) from error
+
+    def packed(self, example: Example) -> bytes:
+        """The example's file as it is once it has caught up."""
+        try:
+            return pack(example, self._content(example))
+        except UNREADABLE as error:
+            raise EdgedError(f"example {example.id} is damaged or cannot be read.") from error
 
     def used_bytes(self) -> int:
         return sum(example.bytes for example in self.index.examples)
 
-    def check_room(self, label: str, size: int) -> None:
-        """Refuse an example of `size` bytes that would pass a limit. Nothing is ever evicted."""
-        labels = {label, *self.index.seconds()}
-        for count, limit, what in (
+    def check_limits(self, label: str, size: int, count: int = 1) -> None:
+        """Refuse `count` examples of `size` bytes in all past a limit. Nothing is ever evicted."""
+        labels = {label, *self.index.seconds("scene"), *self.index.seconds("sound")}
+        for needed, limit, what in (
             (self.used_bytes() + size, MAX_BYTES, f"{MAX_BYTES / 2**20:g} MB"),
-            (len(self.index.examples) + 1, MAX_EXAMPLES, f"{MAX_EXAMPLES} examples"),
+            (len(self.index.examples) + count, MAX_EXAMPLES, f"{MAX_EXAMPLES} examples"),
             (len(labels), MAX_LABELS, f"{MAX_LABELS} labels"),
         ):
-            if count > limit:
+            if needed > limit:
                 raise EdgedError(
                     f"the store of examples would pass its limit of {what}. Nothing was removed: "
-                    "make room with `edged examples forget`."
+                    "forget some examples to make room."
                 )
 
-    def add(self, label: str, features: Features) -> Example:
-        content = msgspec.msgpack.encode(features)
-        self.check_room(label, len(content))
-        if not (self.folder / INDEX).exists():
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.update()
+    def check_disk(self, size: int) -> None:
+        self._make_folder()
+        if shutil.disk_usage(self.folder).free < size + _SPARE_DISK_BYTES:
+            raise EdgedError(
+                "the disk is full, so the example could not be kept. Free some space, or forget "
+                "some examples."
+            )
+
+    def skip_numbers(self, used: Collection[int]) -> None:
+        """Never give out these numbers, which a model may know from forgotten examples."""
+        self.index = replace(self.index, last_example=max([self.index.last_example, *used]))
+
+    def add(self, label: str, content: bytes, seconds: float, kind: Kind = "scene") -> Example:
+        self._make_folder()
         number, now = self.index.last_example + 1, datetime.now(UTC).replace(microsecond=0)
-        example = Example(number, label, now, features.rows[-1].end, len(content))
-        write_atomically(self._path(example), content)
-        self.update(examples=(*self.index.examples, example), last_example=number)
+        example = Example(number, label, now, float(seconds), len(content), kind)
+        write_atomically(self._path(number), pack(example, content))
+        self.index = Index((*self.index.examples, example), number)
+        self.catch_up()
         return example
 
-    def next_model(self) -> Path:
-        return self.folder / f"taught-{self.index.last_model + 1}.onnx"
-
-    def update(self, **changes: object) -> None:
-        """Change fields of the index, then delete the examples and models that it has dropped."""
-        index, before = replace(self.index, **changes), self._files()
-        write_atomically(self.folder / INDEX, msgspec.json.format(msgspec.json.encode(index)))
+    def change(self, changed: Sequence[Example]) -> None:
+        """Give examples other labels or states, all at once."""
+        newer = {e.id: replace(e, revision=e.revision + 1) for e in changed}
+        index = replace(self.index, examples=tuple(newer.get(e.id, e) for e in self.index.examples))
+        self._write(index)
         self.index = index
-        for path in before - self._files():
-            path.unlink(missing_ok=True)
+        self._behind |= newer.keys()
+        self.catch_up()
+
+    def forget(self, examples: Sequence[Example]) -> None:
+        """Delete for good. This needs no room on the disk."""
+        for example in examples:
+            self._path(example.id).unlink(missing_ok=True)
+            kept = tuple(e for e in self.index.examples if e.id != example.id)
+            self.index = replace(self.index, examples=kept)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Bring the files in line with `index`. What a full disk prevents is tried next time."""
+        for example in self.index.examples:
+            if example.id in self._behind and example.state in ("active", "undone"):
+                with contextlib.suppress(OSError, EdgedError):
+                    write_atomically(self._path(example.id), self.packed(example))
+                    self._behind.discard(example.id)
+        if self.index != (self._written or Index((), 0)):
+            with contextlib.suppress(OSError):
+                self._write(self.index)
 
     def sweep(self) -> None:
-        """Delete what a crash left: parts of files, and files that the index has dropped."""
-        kept = self._files()
-        for pattern in (".*.partial", "training-*", "taught-*.onnx", "example-*.msgpack"):
-            for path in set(self.folder.glob(pattern)) - kept:
-                path.unlink(missing_ok=True)
+        """Delete the unfinished files that a crash left."""
+        for pattern in (".*.partial", "training-*"):
+            for path in self.folder.glob(pattern):
+                with contextlib.suppress(OSError):
+                    path.unlink()
 
-    def _files(self) -> set[Path]:
-        models = (self.index.choice.file, self.index.previous.file)
-        return {*map(self._path, self.index.examples), *(self.folder / m for m in models if m)}
+    def _find(self, number: int, listed: Example | None, recovery: Recovery) -> Example:
+        """The example in a file, with whatever newer facts the index has `listed` for it."""
+        path = self._path(number)
+        try:
+            own, content = unpack(path.read_bytes())
+        except UNREADABLE:
+            return replace(listed or self._unlabelled(number, 0.0), state="damaged")
+        if own and not (listed and listed.time == own.time and listed.revision > own.revision):
+            return replace(own, id=number)
+        self._behind.add(number)
+        if listed:
+            return replace(listed, state="active") if listed.state == "damaged" else listed
+        features = msgspec.msgpack.decode(content, type=Features)
+        example = self._unlabelled(number, features.rows[-1].end)
+        label = recovery.label(number, features)
+        return replace(example, label=label, state="active") if label else example
 
-    def _path(self, example: Example) -> Path:
-        return self.folder / f"example-{example.id}.msgpack"
+    def _unlabelled(self, number: int, seconds: float) -> Example:
+        status = self._path(number).lstat()
+        time = datetime.fromtimestamp(int(status.st_mtime), UTC)
+        label = f"example {number}"
+        return Example(number, label, time, seconds, status.st_size, state="unlabelled")
 
+    def _write(self, index: Index) -> None:
+        write_atomically(self.folder / INDEX, index.encode())
+        self._written = index
 
-def _read(
-    path: Path, decode: Callable[[bytes], T], way_out: str = "move its folder away to start afresh"
-) -> T:
-    try:
-        return decode(path.read_bytes())
-    except (OSError, msgspec.DecodeError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else f"it is damaged ({error})"
-        raise EdgedError(f"{path}: {cause}. Restore it from a copy, or {way_out}.") from error
+    def _content(self, example: Example) -> bytes:
+        return unpack(self._path(example.id).read_bytes())[1]
+
+    def _make_folder(self) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def _path(self, number: int) -> Path:
+        return self.folder / file_name(number)

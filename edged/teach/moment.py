@@ -1,0 +1,110 @@
+"""A step of live audio as the teacher gets it, and the plugins that examples are made with."""
+
+import contextlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edged.dsp.arithmetic import Array
+from edged.dsp.frontend import Numerics
+from edged.dsp.probe import ZERO_DBFS
+from edged.errors import EdgedError
+from edged.features import registry
+from edged.features.pipeline import Pipeline, Step, Window
+from edged.features.recipes import load_recipe
+from edged.plugin import Plugin
+from edged.teach.store import Features, Store
+
+_PARTS, _SAMPLES_PER_PART = 20, 200
+"""A step's level and its zeros are judged from this many samples, which is enough and cheap."""
+_MAX_ZERO_SHARE = 0.2
+_BYTES_PER_ROW, _BYTES_PER_PLUGIN = 112, 1024
+
+
+@dataclass(frozen=True)
+class Moment:
+    """`step` was computed with `plugins`, and its audio was given the scene `scene`.
+
+    It ended `at` this Unix time, and at the time `ended` of the monotonic clock.
+    """
+
+    step: Step
+    plugins: Mapping[str, Plugin]
+    scene: str | None
+    at: float
+    ended: float
+
+    @property
+    def seconds(self) -> float:
+        return len(self.step.pcm) / self.step.rate
+
+    @cached_property
+    def _parts(self) -> Array:
+        pcm = self.step.pcm
+        picked = pcm[np.linspace(0, len(pcm) - 1, _PARTS * _SAMPLES_PER_PART, dtype=np.intp)]
+        scale = 2.0**-15 if pcm.dtype == np.int16 else 1.0
+        return (picked.T * scale).reshape(-1, _PARTS, _SAMPLES_PER_PART)
+
+    @cached_property
+    def level_dbfs(self) -> float:
+        power = self._parts.var(axis=(1, 2)).mean()
+        return 10 * math.log10(power) if 0 < power < math.inf else ZERO_DBFS
+
+    @cached_property
+    def zero_share(self) -> float:
+        """How much of it never changes, as from a muted microphone. Invalid samples spoil all."""
+        if math.isnan(self.step.window.signal.level_dbfs) and not np.isfinite(self.step.pcm).all():
+            return 1.0
+        return float(np.mean(~np.ptp(self._parts, axis=2).any(axis=0)))
+
+    @property
+    def is_sound(self) -> bool:
+        return self.zero_share <= _MAX_ZERO_SHARE
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    """What a scene's example is summarised with."""
+
+    plugins: Mapping[str, Plugin]
+    window_seconds: int
+    numerics: Numerics
+
+    @classmethod
+    def of(cls, store: Store, numerics: Numerics) -> "Syllabus":
+        """The default recipe's plugins that can run, with the parameters of the older examples."""
+        recipe = load_recipe("default", numerics)
+        plugins, window_seconds = dict(recipe.plugins), recipe.window_seconds
+        for example in store.index.active()[:1]:
+            with contextlib.suppress(EdgedError):
+                oldest = store.features(example)
+                window_seconds = oldest.window_seconds
+                for name in plugins.keys() & oldest.plugins.keys():
+                    plugins[name] = registry.restore(oldest.plugins[name])
+        return cls(plugins, window_seconds, numerics)
+
+    def pipeline(self, rate: int, channels: int) -> Pipeline:
+        return Pipeline(
+            self.plugins, rate, channels, numerics=self.numerics, window_seconds=self.window_seconds
+        )
+
+    def shared_with(self, moment: Moment) -> dict[str, str]:
+        """By our name for each plugin that the station computes anyway, its key in the step."""
+        return {
+            name: key
+            for name, plugin in self.plugins.items()
+            for key in moment.step.frames
+            if moment.plugins.get(key) == plugin
+        }
+
+    def features(self, windows: Sequence[Window]) -> Features:
+        records = {name: registry.record(plugin) for name, plugin in self.plugins.items()}
+        return Features.of(windows, records, self.window_seconds)
+
+    def expected_bytes(self, windows: int) -> int:
+        """A little more than an example of so many windows will take."""
+        row = sum(len(name) + 4 * len(p.columns()) + 4 for name, p in self.plugins.items())
+        return windows * (row + _BYTES_PER_ROW) + len(self.plugins) * _BYTES_PER_PLUGIN
