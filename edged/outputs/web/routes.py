@@ -62,7 +62,9 @@ class Routes:
         stations = self._stations()
         if not stations:
             raise HTTPError(HTTPStatus.SERVICE_UNAVAILABLE, "The daemon is starting or stopping.")
-        name = request.query.getunicode("input") or next(iter(stations))
+        name = (
+            request.query.getunicode("input") if "input" in request.query else next(iter(stations))
+        )
         if name not in stations:
             text = f"There is no such input. The inputs are: {', '.join(stations)}."
             raise HTTPError(HTTPStatus.NOT_FOUND, text)
