@@ -35,7 +35,7 @@ class Routes:
         self, stations: Callable[[], Mapping[str, Commands]], history: History, guard: Guard
     ) -> None:
         self._stations, self._history, self._guard = stations, history, guard
-        self.app = bottle.Bottle(autojson=False)
+        self.app = bottle.Bottle()
         self.app.default_error_handler = _explain
         self.app.add_hook("before_request", self._admit)
         self.app.add_hook("after_request", self._add_headers)
