@@ -4,14 +4,12 @@ import argparse
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from edged.base.labels import clean_label
-from edged.daemon.config import add_config_flags, find_state_dir
-from edged.errors import EdgedError
-from edged.outputs import control
-from edged.teach.commands import DEFAULT_SECONDS, MAX_SECONDS, MIN_SECONDS, parse
+from edged.cli.remote import Remote, add_daemon_flags
+from edged.errors import EdgedError, UsageError
+from edged.teach.commands import DEFAULT_SECONDS, MAX_SECONDS, MAX_SOUND_SECONDS, MIN_SECONDS, parse
 
 _POLL_SECONDS = 0.25
 _BAR = 24
@@ -25,35 +23,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         type=float,
         default=DEFAULT_SECONDS,
-        help=f"how long to listen: {MIN_SECONDS} to {MAX_SECONDS} (default: {DEFAULT_SECONDS})",
+        help=f"how long to listen: {MIN_SECONDS} to {MAX_SECONDS}, or to {MAX_SOUND_SECONDS} for a "
+        f"sound (default: {DEFAULT_SECONDS})",
     )
     span.add_argument(
-        "--last", action="store_true", help="correct the last half minute instead of listening"
+        "--last",
+        action="store_true",
+        help="do not listen, but take the last half minute, or the part of it since the sound "
+        "changed",
     )
-    add_config_flags(parser)
+    parser.add_argument(
+        "--sound",
+        action="store_true",
+        help="learn a short sound, such as your doorbell: make it about five times, with pauses. "
+        "This needs the backbone (`edged backbone install`)",
+    )
+    add_daemon_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    state_dir, label = find_state_dir(args), clean_label(args.label)
+    label = clean_label(args.label)
+    if args.last and args.sound:
+        raise UsageError("--last corrects a scene, so it does not go with --sound.")
+    daemon = Remote(args)
     if args.last:
-        return follow(state_dir, "correct", {"label": label})
+        return follow(daemon, "correct", {"label": label})
     try:
-        return follow(state_dir, "teach", {"label": label, "seconds": args.seconds})
+        return follow(
+            daemon, "teach", {"label": label, "seconds": args.seconds, "sound": args.sound}
+        )
     except KeyboardInterrupt:
         with suppress(EdgedError):  # the lesson is over, and training goes on
-            print(control.request(state_dir, "cancel")["message"], file=sys.stderr)
+            print(daemon.request("cancel")["message"], file=sys.stderr)
         raise
 
 
-def follow(state_dir: Path, command: str, arguments: dict[str, Any]) -> int:
+def follow(daemon: Remote, command: str, arguments: dict[str, Any]) -> int:
     """Run a teaching command, and print each outcome until its lesson and training are over."""
     parse(command, arguments)
-    reply = control.request(state_dir, command, arguments)
-    print(reply["message"], flush=True)
-    seen, ok, listening = reply["notice"], reply["ok"] or command == "cancel", command == "teach"
+    reply = daemon.request(command, arguments)
+    ok, listening = reply["ok"] or command == "cancel", command == "teach"
+    _say(reply["message"], reply["hint"], ok)
+    seen = reply["notice"]
     while True:
         try:
-            taught = control.request(state_dir, "examples")
+            taught = daemon.request("examples")
         except EdgedError as error:
             raise EdgedError(
                 "the daemon stopped or hangs. Once it runs again, `edged examples` shows what was "
@@ -63,16 +77,20 @@ def follow(state_dir: Path, command: str, arguments: dict[str, Any]) -> int:
             _show("")
         for notice in taught["notices"]:
             if notice["number"] > seen:
-                print(notice["text"], file=sys.stdout if notice["ok"] else sys.stderr, flush=True)
+                _say(notice["text"], notice["hint"], notice["ok"])
                 seen, ok = notice["number"], ok and notice["ok"]
         lesson = taught["lesson"]
-        listening = listening and lesson and lesson["label"] == arguments["label"]
+        listening = listening and lesson is not None
         if listening:
             bar = "#" * round(_BAR * lesson["heard"] / lesson["seconds"])
             _show(f"[{bar:.<{_BAR}}] {lesson['heard']:.0f} of {lesson['seconds']} s")
         elif not taught["training"]:
             return 0 if ok else 1
         time.sleep(_POLL_SECONDS)
+
+
+def _say(text: str, hint: str | None, ok: bool) -> None:
+    print(f"{text} {hint}" if hint else text, file=sys.stdout if ok else sys.stderr, flush=True)
 
 
 def _show(progress: str) -> None:

@@ -17,6 +17,7 @@ from edged.teach.memory import give_back_memory
 from edged.teach.moment import Moment, Syllabus
 from edged.teach.notices import Notices, describe
 from edged.teach.recent import Recent
+from edged.teach.sound import SoundLesson
 from edged.teach.store import Store
 
 PATIENCE_SECONDS = 20.0
@@ -98,14 +99,18 @@ class Classroom:
             return
         self._check_free()
         self.configure(self.syllabus.numerics)
-        lesson = Lesson(label, request.seconds, self.syllabus)
+        if request.sound:
+            lesson: Lesson = SoundLesson(label, request.seconds, self.syllabus.numerics)
+        else:
+            lesson = Lesson(label, request.seconds, self.syllabus)
         size = lesson.expected_bytes()
         self._store.check_limits(label, size)
         self._store.check_disk(size)
         self.lesson = lesson
         self._notices.note_lesson(label)
         self._after(PATIENCE_SECONDS, lambda: self._give_up_if_deaf(lesson))
-        self._notices.tell(f'Listening to "{label}" for {lesson.seconds} s.')
+        advice = " Make the sound about five times, with pauses." if request.sound else ""
+        self._notices.tell(f'Listening to "{label}" for {lesson.seconds} s.{advice}')
 
     def correct(self, request: commands.Correct) -> None:
         label = self._library.label_for(request.label, "scene")

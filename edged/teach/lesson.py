@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from edged.base.step import STEP_SECONDS
+from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
 from edged.features.pipeline import Pipeline, Step, Window
 from edged.teach.example import Kind
@@ -42,7 +43,7 @@ class Lesson:
         self._pipeline: Pipeline | None = None
         self._format = 0, 0
         self._windows: list[Window] = []
-        self._zero_steps = self._zero_steps_in_a_row = 0
+        self._zero_steps = self._muted_steps = 0
 
     @property
     def over(self) -> bool:
@@ -52,18 +53,17 @@ class Lesson:
         return self._syllabus.expected_bytes(self.seconds // STEP_SECONDS)
 
     def hear(self, moment: Moment) -> None:
-        """A step that began before the lesson did is left out, and so is one with zeros."""
+        """A step that began before the lesson did is left out, and so is one of zeros."""
         if self.over or (not self.heard and moment.ended - moment.seconds < self._began):
             return
         self.heard += moment.seconds
-        if self._usable(moment):
-            self._zero_steps_in_a_row = 0
-            self._feed(moment.step)
+        if moment.is_sound:
+            self._muted_steps = 0
+            self._feed(moment.step.pcm, moment.step.rate)
             return
-        self._pipeline = None
         self._zero_steps += 1
-        self._zero_steps_in_a_row += moment.zero_share == 1
-        if self._zero_steps_in_a_row >= _MUTED_STEPS:
+        self._muted_steps += not moment.step.window.signal.has_sound
+        if self._muted_steps >= _MUTED_STEPS:
             self.fault = MUTED
 
     def skip(self, seconds: float) -> None:
@@ -81,14 +81,11 @@ class Lesson:
         remark = zeros if self._zero_steps and not self.fault else ""
         return Taken(self.label, self.kind, content, self._windows[-1].end, remark)
 
-    def _usable(self, moment: Moment) -> bool:
-        return moment.is_sound
-
-    def _feed(self, live: Step) -> None:
-        if self._pipeline is None or self._format != (live.rate, live.pcm.shape[1]):
-            self._format = live.rate, live.pcm.shape[1]
+    def _feed(self, pcm: Array, rate: int) -> None:
+        if self._pipeline is None or self._format != (rate, pcm.shape[1]):
+            self._format = rate, pcm.shape[1]
             self._pipeline = self._syllabus.pipeline(*self._format)
-        for step in self._pipeline.steps(live.pcm):
+        for step in self._pipeline.steps(pcm):
             for name, error in step.window.errors.items():
                 self.fault = f'the plugin "{name}" failed ({error})'
                 return

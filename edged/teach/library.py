@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from edged.analysers.sounds.names import LOUD
 from edged.base.labels import clean_label, label_key
 from edged.errors import EdgedError, UsageError, did_you_mean
 from edged.model.store import ModelStore
@@ -25,7 +26,7 @@ class Library:
 
     def label_for(self, text: str, kind: Kind) -> str:
         """A twin of a taught label, such as "Cooking." beside "cooking", is that label."""
-        return self._store.index.spelling(clean_label(text), kind)
+        return self._store.index.spelling(_clean(text, kind), kind)
 
     def keep(self, taken: Sequence[Taken], what: str, *, fault: str | None = None) -> list[Example]:
         """Store the examples of one label as one action. `what` names it for `undo`."""
@@ -42,7 +43,8 @@ class Library:
         return examples
 
     def rename(self, request: commands.Rename) -> None:
-        chosen, label = self._select(request), clean_label(request.to)
+        chosen = self._select(request)
+        label = _clean(request.to, chosen[0].kind)
         if any(example.state == "damaged" for example in chosen) and request.example is not None:
             raise EdgedError(f"example {request.example} is damaged, and can only be forgotten.")
         chosen = [example for example in chosen if example.state != "damaged"] or chosen
@@ -188,6 +190,13 @@ class Library:
         if not index.ready():
             text += f" Training starts once two labels have {READY_SECONDS} s each."
         return text
+
+
+def _clean(text: str, kind: Kind) -> str:
+    label = clean_label(text)
+    if kind == "sound" and label_key(label) == LOUD:
+        raise UsageError(f'"{LOUD}" is the name of any jump in level. Give the sound another.')
+    return label
 
 
 def _relabelled(example: Example, label: str) -> Example:

@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
@@ -18,9 +17,9 @@ from edged.features.recipes import load_recipe
 from edged.plugin import Plugin
 from edged.teach.store import Features, Store
 
-_PARTS, _SAMPLES_PER_PART = 20, 200
-"""A step's level and its zeros are judged from this many samples, which is enough and cheap."""
-_MAX_ZERO_SHARE = 0.2
+_LEVEL_STRIDE = 23
+"""Every so many samples are enough for a step's level."""
+_MAX_ZERO_SHARE = 0.5
 _BYTES_PER_ROW, _BYTES_PER_PLUGIN = 112, 1024
 
 
@@ -42,27 +41,17 @@ class Moment:
         return len(self.step.pcm) / self.step.rate
 
     @cached_property
-    def _parts(self) -> Array:
-        pcm = self.step.pcm
-        picked = pcm[np.linspace(0, len(pcm) - 1, _PARTS * _SAMPLES_PER_PART, dtype=np.intp)]
-        scale = 2.0**-15 if pcm.dtype == np.int16 else 1.0
-        return (picked.T * scale).reshape(-1, _PARTS, _SAMPLES_PER_PART)
-
-    @cached_property
     def level_dbfs(self) -> float:
-        power = self._parts.var(axis=(1, 2)).mean()
-        return 10 * math.log10(power) if 0 < power < math.inf else ZERO_DBFS
-
-    @cached_property
-    def zero_share(self) -> float:
-        """How much of it never changes, as from a muted microphone. Invalid samples spoil all."""
-        if math.isnan(self.step.window.signal.level_dbfs) and not np.isfinite(self.step.pcm).all():
-            return 1.0
-        return float(np.mean(~np.ptp(self._parts, axis=2).any(axis=0)))
+        pcm = self.step.pcm
+        full_scale = 2.0**15 if pcm.dtype == np.int16 else 1.0
+        power = np.mean([channel.var() for channel in pcm[::_LEVEL_STRIDE].T]) / full_scale**2
+        return 10 * math.log10(power) if power > 0 else ZERO_DBFS
 
     @property
     def is_sound(self) -> bool:
-        return self.zero_share <= _MAX_ZERO_SHARE
+        """Not mostly zeros or invalid samples."""
+        mostly_zeros = self.step.zero_seconds > _MAX_ZERO_SHARE * self.seconds
+        return self.step.window.signal.has_sound and not mostly_zeros
 
 
 @dataclass(frozen=True)

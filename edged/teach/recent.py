@@ -65,7 +65,10 @@ class Recent:
         if not moment.is_sound or moment.seconds < STEP_SECONDS:
             self.clear()
             return
-        audio = None if keys.keys() >= self._needed else _Audio.of(step.pcm, step.rate)
+        channels = 2 if step.window.signal.layout == "stereo" else 1
+        audio = (
+            None if keys.keys() >= self._needed else _Audio.of(step.pcm[:, :channels], step.rate)
+        )
         frames = {} if audio else {name: step.frames[key] for name, key in keys.items()}
         kept = _Kept(moment.level_dbfs, step.window.signal, step.window.background, frames, audio)
         if self._steps and self._steps[-1].form != kept.form:

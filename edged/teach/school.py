@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from edged.analysers.sounds.taught import TaughtSound
 from edged.base.messages import Teaching
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError
@@ -20,6 +21,7 @@ from edged.teach.library import Library, Unconfirmed
 from edged.teach.moment import Moment
 from edged.teach.notices import Notices, describe
 from edged.teach.settings import UnnamedSettings
+from edged.teach.sound import taught_sounds
 from edged.teach.store import FOLDER, INDEX, Store
 from edged.teach.training import NoTrainer
 
@@ -82,6 +84,9 @@ class School:
             accuracy=round(accuracy.value, 3) if accuracy else None,
             optimistic=accuracy is None if running.origin == "taught" else None,
         )
+
+    def sounds(self) -> tuple[TaughtSound, ...]:
+        return taught_sounds(self._store)
 
     def problem(self) -> str | None:
         return " ".join(filter(None, [self._library.problem, self._classroom.problem])) or None

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edged.analysers.scene.decision import Verdict
+from edged.analysers.sounds.taught import TaughtSound
 from edged.base.messages import Teaching
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError
@@ -43,7 +44,7 @@ class Teacher:
         self.commands = {name: partial(self._command, name) for name in commands.COMMANDS}
         self.status = Teaching()
         self.problem: str | None = None
-        self.sounds: tuple[Any, ...] = ()
+        self.sounds: tuple[TaughtSound, ...] = ()
         self._state_dir, self._models, self._on_change = state_dir, models, on_change
         self._thread = ThreadPoolExecutor(1, "teacher")
         self._room = threading.Semaphore(QUEUED_STEPS)
@@ -144,6 +145,7 @@ class Teacher:
         if news != self._told:
             self._told = news
             self.status, self.problem = school.status(), school.problem()
+            self.sounds = school.sounds()
             self._on_change()
 
 
