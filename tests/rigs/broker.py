@@ -35,17 +35,18 @@ class Broker:
     """Keeps sessions and retained messages across `stop` and `start`, unless it is killed.
 
     `url` is the listener under test, with the Mosquitto options in `listener`, and a login if
-    `users` maps names to passwords. Subscribers use a second listener that is open to all.
+    `users` maps names to passwords. `acl` is the text of its access list. `options` are Mosquitto's
+    for all listeners. Subscribers use a second listener that is open to all.
     """
 
-    def __init__(self, folder, *, listener="", users=None, scheme="mqtt"):
+    def __init__(self, folder, *, listener="", users=None, scheme="mqtt", acl=None, options=""):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.port = self.open_port = free_port()
         while self.open_port == self.port:
             self.open_port = free_port()
         self.url = f"{scheme}://127.0.0.1:{self.port}"
-        self.listener, self.users = listener, users
+        self.listener, self.users, self.acl, self.options = listener, users, acl, options
         self.process = None
         self._subscribers = []
 
@@ -57,11 +58,15 @@ class Broker:
             f"persistence_location {self.folder}/",
             "max_queued_messages 0",
             "set_tcp_nodelay true",
+            self.options,
             f"listener {self.port} 127.0.0.1",
             "socket_domain ipv4",
             f"allow_anonymous {'false' if self.users else 'true'}",
             self.listener,
         ]
+        if self.acl is not None:
+            (self.folder / "acl").write_text(f"{self.acl}\n")
+            lines.append(f"acl_file {self.folder}/acl")
         if self.users:
             passwords = self.folder / "passwords"
             passwords.write_text("".join(f"{u}:{p}\n" for u, p in self.users.items()))
@@ -92,6 +97,12 @@ class Broker:
     def restart(self):
         self.stop()
         self.start()
+
+    def allow(self, acl):
+        """Change the access list under the connected clients."""
+        self.acl = acl
+        (self.folder / "acl").write_text(f"{acl}\n")
+        self.process.send_signal(signal.SIGHUP)
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)

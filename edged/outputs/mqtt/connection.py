@@ -4,32 +4,28 @@ A paho client is never used for a second connection, nor given a message while o
 queue and its resending, which reorder messages, therefore never come into play.
 """
 
-import secrets
 import select
 import socket
-import ssl
 import time
 from collections.abc import Callable
-from contextlib import closing
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from paho.mqtt.client import Client, MQTTMessage, WebsocketConnectionError
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
-from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from edged.errors import EdgedError, UsageError
+from edged.errors import EdgedError
+from edged.outputs.mqtt.client import MAX_PACKET_BYTES, RecordingClient
+from edged.outputs.mqtt.login import explain, read_login
 from edged.outputs.mqtt.settings import MqttSettings
 
 KEEPALIVE_SECONDS = 30
 ANSWER_SECONDS = 10.0
-MAX_PASSWORD_BYTES = 65535
-MAX_PACKET_BYTES = 1 << 16
-"""An MQTT 5 broker keeps larger messages to itself, so they cannot fill the device's memory."""
-MQTT_5 = MQTTProtocolVersion.MQTTv5
+PROTOCOL_MAX_BYTES = 1 << 28
+PUBLISH_OVERHEAD_BYTES = 10
+"""The most that a PUBLISH adds to its topic and payload: type, lengths, id and no properties."""
+
+_WAKES_PER_KEEPALIVE = 3
 _OLD_BROKER = "Unsupported protocol version"
 
 
@@ -37,89 +33,178 @@ class BrokerError(EdgedError):
     """The broker is out of reach, refuses the login or has stopped answering."""
 
 
+class HungUpError(BrokerError):
+    """The broker was reached, and closed the connection."""
+
+
+class NoAnswerError(BrokerError):
+    """The broker was reached, and says nothing."""
+
+
+class LoginRefusedError(BrokerError):
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
 class Message(NamedTuple):
+    """`abridged`, given a number of bytes, makes a payload for a broker that takes no more."""
+
     topic: str
     payload: bytes
     retain: bool = True
     qos: int = 1
+    abridged: Callable[[int], bytes] | None = None
+
+
+class Limits(NamedTuple):
+    """What a broker says of itself. One without MQTT 5 says nothing."""
+
+    mqtt_5: bool
+    packet_bytes: int = PROTOCOL_MAX_BYTES
+    qos: int = 2
+    retain: bool = True
+    keepalive_seconds: int | None = None
+
+    def room(self, topic: str) -> int:
+        """The largest payload that can be sent to `topic`."""
+        return self.packet_bytes - len(topic.encode()) - PUBLISH_OVERHEAD_BYTES
+
+
+def connect(settings: MqttSettings, client_id: str, will: Message | None = None) -> "Connection":
+    """Log in with the newest protocol that the broker has, and within its limits.
+
+    If only the will stands in the way, the connection has none, and `will_refused` says why.
+    """
+    limits = _greet(settings, client_id)
+    try:
+        return Connection(settings, client_id, limits, will)
+    except (LoginRefusedError, HungUpError) as error:
+        if will is None:
+            raise
+        connection = Connection(settings, client_id, limits)
+        if not isinstance(error, LoginRefusedError):
+            # A restart looks the same as a refusal, so the will gets a second chance.
+            connection.close()
+            try:
+                return Connection(settings, client_id, limits, will)
+            except HungUpError:
+                connection = Connection(settings, client_id, limits)
+        connection.will_refused = getattr(error, "reason", "it hangs up")
+        return connection
+
+
+def _greet(settings: MqttSettings, client_id: str) -> Limits:
+    """Learn the limits from a login with no will, since the will has to be within them."""
+
+    def try_mqtt_5() -> Limits:
+        try:
+            with Connection(settings, client_id, None) as greeting:
+                return greeting.limits
+        except LoginRefusedError as error:
+            if error.reason != _OLD_BROKER:
+                raise
+            return Limits(mqtt_5=False)
+
+    try:
+        return try_mqtt_5()
+    except (HungUpError, NoAnswerError):
+        # Some brokers without MQTT 5 hang up or say nothing, but so does one that is starting.
+        # Only a broker that takes 3.1.1 and still fails at 5 is taken for an old one.
+        Connection(settings, client_id, Limits(mqtt_5=False)).close()
+    try:
+        return try_mqtt_5()
+    except (HungUpError, NoAnswerError):
+        return Limits(mqtt_5=False)
 
 
 class Connection:
-    """Making one reads the password and certificates. Nothing is sent until `open`.
+    """Making one logs in, or raises `EdgedError`. With `limits` None it asks the broker for them.
 
-    With `remote_control` it speaks MQTT 5 where the broker does, because 3.1.1 hides the retain
-    flag of a command from those who are already subscribed.
+    Leaving its `with` block says goodbye, unless an error ends it: the broker then sends the will.
     """
 
-    def __init__(self, settings: MqttSettings, client_id: str, will: Message | None = None) -> None:
-        self._settings, self._address = settings, settings.address()
-        self._client_id, self._will = client_id, will
-        self.received: list[MQTTMessage] = []
-        self._prepare(MQTT_5 if settings.remote_control else MQTTProtocolVersion.MQTTv311)
+    def __init__(
+        self,
+        settings: MqttSettings,
+        client_id: str,
+        limits: Limits | None,
+        will: Message | None = None,
+    ) -> None:
+        self.will_refused: str | None = None
+        self.limits = limits or Limits(mqtt_5=True)
+        self._address, self._client_id = settings.address(), client_id
+        self._keepalive = self.limits.keepalive_seconds or KEEPALIVE_SECONDS
+        self._client = client = self._make_client(settings, will)
+        self.received = client.received
+        properties = None
+        # A greeting is bare, so that a broker without MQTT 5 can read it far enough to refuse it.
+        if limits and limits.mqtt_5:
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            properties.MaximumPacketSize = MAX_PACKET_BYTES
+        address = self._address
+        try:
+            client.connect(address.host, address.port, self._keepalive, properties=properties)
+        except OSError as error:
+            raise BrokerError(f"cannot reach the broker {address}: {explain(error)}") from error
+        try:
+            self._await(client.is_connected)
+        except BrokerError:
+            self.drop()
+            raise
+        if limits is None:
+            self.limits = _announced_limits(client.announced)
 
-    def _prepare(self, protocol: MQTTProtocolVersion) -> None:
-        settings, address, will = self._settings, self._address, self._will
-        self._client = client = Client(
-            CallbackAPIVersion.VERSION2,
-            self._client_id,
-            protocol=protocol,
-            transport="websockets" if address.websocket else "tcp",
-            reconnect_on_failure=False,
-        )
-        username = address.username or settings.username
-        password = address.password or settings.password or _read_password(settings.password_file)
-        if password and not username:
-            raise UsageError("mqtt.username: a password needs a user name. Set one.")
-        if username:
-            client.username_pw_set(username, password or None)  # type: ignore[arg-type]
-        if address.tls:
-            client.tls_set_context(_tls_context(settings))
+    def _make_client(self, settings: MqttSettings, will: Message | None) -> RecordingClient:
+        address, limits, login = self._address, self.limits, read_login(settings)
+        client = RecordingClient(self._client_id, mqtt_5=limits.mqtt_5, websocket=address.websocket)
+        if login.username:
+            client.username_pw_set(login.username, login.password)  # type: ignore[arg-type]
+        if login.tls:
+            client.tls_set_context(login.tls)
         if address.websocket:
             client.ws_set_options(address.path or "/mqtt")
         if will:
-            client.will_set(will.topic, will.payload, will.qos, will.retain)
-        self._login: ReasonCode | None = None
-        client.on_connect = self._on_connect
-        client.on_message = lambda _client, _data, message: self.received.append(message)
+            qos, retain = min(will.qos, limits.qos), will.retain and limits.retain
+            client.will_set(will.topic, will.payload, qos, retain)
+        return client
 
-    @property
-    def speaks_5(self) -> bool:
-        return self._client.protocol == MQTT_5
+    def subscribe(self, topic: str, *, as_published: bool = False) -> str | None:
+        """Returns the broker's reason if it refuses.
 
-    def open(self, *, spoke_5: bool = False) -> None:
-        """Connect and log in, or raise `BrokerError`. `spoke_5` if this broker has done so."""
-        address, limits = self._address, None
-        if self.speaks_5:
-            limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            limits.MaximumPacketSize = MAX_PACKET_BYTES
-        try:
-            self._client.connect(address.host, address.port, KEEPALIVE_SECONDS, properties=limits)
-        except OSError as error:
-            raise BrokerError(f"cannot reach the broker {address}: {_explain(error)}") from error
-        try:
-            self._await(self._client.is_connected)
-        except BrokerError:
-            # A broker without MQTT 5 should say so, but some hang up or say nothing.
-            silent = self._login is None and not spoke_5
-            if not (self.speaks_5 and (silent or str(self._login) == _OLD_BROKER)):
-                raise
-            self.close()
-            self._prepare(MQTTProtocolVersion.MQTTv311)
-            self.open()
+        A received message has `retain` if it was stored earlier and, `as_published`, also if it
+        was just sent with that flag. Only MQTT 5 can tell the latter.
+        """
+        if self.limits.mqtt_5:
+            options = SubscribeOptions(retainAsPublished=as_published)
+            return self._answer(self._client.subscribe(topic, options=options)[1])
+        return self._answer(self._client.subscribe(topic)[1])
 
-    def subscribe(self, topic: str, *, as_published: bool) -> None:
-        """`retain` marks a message stored earlier and, `as_published`, any sent with that flag."""
-        if self.speaks_5:
-            self._client.subscribe(topic, options=SubscribeOptions(retainAsPublished=as_published))
-        else:
-            self._client.subscribe(topic)
+    def unsubscribe(self, topic: str) -> None:
+        self._client.unsubscribe(topic)
 
-    def send(self, message: Message) -> None:
-        """Return when the broker has acknowledged `message`, or at QoS 0 when it is written."""
-        sent = self._client.publish(message.topic, message.payload, message.qos, message.retain)
+    def send(self, message: Message) -> str | None:
+        """Send it within the broker's limits. Returns None once the broker has it, or why not."""
+        limits, payload = self.limits, message.payload
+        room = limits.room(message.topic)
+        if len(payload) > room and message.abridged:
+            payload = message.abridged(room)
+        if len(payload) > room:
+            return f"over its limit of {limits.packet_bytes} bytes"
+        qos = min(message.qos, limits.qos)
+        sent = self._client.publish(message.topic, payload, qos, message.retain and limits.retain)
         if sent.rc:
             raise self._lost()
-        self._await(sent.is_published)
+        if qos:
+            return self._answer(sent.mid)
+        # With no acknowledgement to come, a ping shows that the broker has read it and is there.
+        self.sync()
+        return None
+
+    def sync(self) -> None:
+        """Return when the broker has dealt with all that was sent before."""
+        self._client.ping()
+        self._await(lambda: not self._client.unanswered_pings)
 
     def wait(self, seconds: float, wake: socket.socket | None = None) -> None:
         """Sleep until the broker or `wake` stirs, and do the reading, writing and pinging due."""
@@ -133,106 +218,80 @@ class Connection:
             poller.register(wake, select.POLLIN)
         # TLS may hold decrypted bytes that the socket no longer shows.
         if not (hasattr(stream, "pending") and stream.pending()):
-            poller.poll(1000 * max(0, min(seconds, KEEPALIVE_SECONDS / 3)))
+            poller.poll(1000 * max(0, min(seconds, self._keepalive / _WAKES_PER_KEEPALIVE)))
         if client.loop_read() or client.loop_write() or client.loop_misc():
             raise self._lost()
 
-    def disconnect(self) -> None:
+    def close(self) -> None:
         """Say goodbye, so that the broker discards the will."""
         self._client.disconnect()
+        self.drop()
 
-    def close(self) -> None:
+    def drop(self) -> None:
         if stream := self._client.socket():
             stream.close()
-        # The callbacks make a cycle, which would keep the TLS context until a collection.
-        self._client.on_connect = self._client.on_message = None
 
-    def _on_connect(self, _client: Client, _data: Any, _flags: Any, code: Any, _extra: Any) -> None:
-        self._login = code
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type:
+            self.drop()
+        else:
+            self.close()
+
+    def _answer(self, packet_id: int | None) -> str | None:
+        if packet_id is None:
+            raise self._lost()
+        self._await(lambda: packet_id in self._client.answers)
+        return self._client.answers.pop(packet_id)
 
     def _await(self, done: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + ANSWER_SECONDS
+        deadline, progress = time.monotonic() + ANSWER_SECONDS, self._client.bytes_skipped
         while not done():
+            if progress != self._client.bytes_skipped:  # The answer is behind a huge message.
+                deadline, progress = time.monotonic() + ANSWER_SECONDS, self._client.bytes_skipped
             if (left := deadline - time.monotonic()) <= 0:
-                raise BrokerError(
+                raise NoAnswerError(
                     f"the broker {self._address} gave no answer in {ANSWER_SECONDS:.0f} s. "
                     "Check that it is running and that the port is its MQTT port."
                 )
             self.wait(left)
 
     def _lost(self) -> BrokerError:
-        if self._login is None:
+        broker, client = f"the broker {self._address}", self._client
+        if client.login is None:
             wants = "a client certificate (mqtt.cert_file)" if self._address.tls else "TLS"
-            why = f"hung up before the login. Check the port, and whether it wants {wants}"
-        elif self._login.is_failure:
-            why = f"refused the login ({self._login}). Check mqtt.username and the password"
-        else:
-            why = "hung up or fell silent. If it keeps doing so, look for a device of the same name"
-        return BrokerError(f"the broker {self._address} {why}.")
-
-
-def check_login(settings: MqttSettings) -> str:
-    """Log in and out, and return the broker's address. Raises `EdgedError` with the fix.
-
-    It has a client id of its own and no will, and publishes nothing, so a daemon is not disturbed.
-    """
-    with closing(Connection(settings, f"edged-check-{secrets.token_hex(4)}")) as connection:
-        connection.open()
-        connection.disconnect()
-    return str(settings.address())
-
-
-def _read_password(path: str | None) -> bytes:
-    if not path:
-        return b""
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(MAX_PASSWORD_BYTES + 1)
-    except OSError as error:
-        raise UsageError(
-            f"mqtt.password_file: cannot read {path}: {error.strerror}. "
-            "Check the path, and that the daemon's user may read it."
-        ) from error
-    password = content.removeprefix(b"\xef\xbb\xbf").strip(b"\r\n")
-    if len(content) > MAX_PASSWORD_BYTES or b"\n" in password or b"\0" in password:
-        raise UsageError(
-            f"mqtt.password_file: {path} must hold only the password, as one line of UTF-8."
+            return HungUpError(
+                f"{broker} hung up before the login. Check the port, whether it wants {wants}, "
+                f'and whether it allows the client id "{self._client_id}" (mqtt.client_id).'
+            )
+        if client.login.is_failure:
+            reason = str(client.login)
+            message = f"{broker} refused the login ({reason}). {self._advice(reason)}"
+            return LoginRefusedError(message, reason)
+        if client.farewell is not None and str(client.farewell) != "Session taken over":
+            return HungUpError(f"{broker} hung up ({client.farewell}).")
+        return HungUpError(
+            f"{broker} hung up or fell silent. If it keeps doing so, look for another device or "
+            "input with the same name or client id, or with the same user name if the broker "
+            "takes that for the client id."
         )
-    return password
+
+    def _advice(self, reason: str) -> str:
+        client_id = f'whether it allows the client id "{self._client_id}" (mqtt.client_id)'
+        return {
+            "Bad user name or password": "Check mqtt.username and the password.",
+            "Client identifier not valid": f"Check {client_id}.",
+            "Not authorized": f"Check mqtt.username and the password, and {client_id}.",
+        }.get(reason, "The broker's log may say more.")
 
 
-def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
-    files = f"mqtt.ca_file: cannot load {settings.ca_file}"
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        # Python 3.13's strict mode refuses the usual home-made CA, which names no key usage.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if settings.cert_file:
-            key = settings.key_file or settings.cert_file
-            files = f"mqtt.cert_file: cannot load {settings.cert_file} with the key in {key}"
-            context.load_cert_chain(settings.cert_file, key, password="")
-    except OSError as error:
-        raise UsageError(
-            f"{files}: {error.strerror}. Give readable PEM files, without a passphrase."
-        ) from error
-    return context
-
-
-def _explain(error: OSError) -> str:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return (
-            f"its certificate is not trusted ({error.verify_message}). Set mqtt.ca_file for a "
-            "private CA, use the host name that is in the certificate, and check the clock."
-        )
-    if isinstance(error, ssl.SSLError):
-        return (
-            f"TLS failed ({error.reason or 'no handshake'}). Check that this is its TLS port, "
-            "and whether it wants a client certificate (mqtt.cert_file)."
-        )
-    if isinstance(error, ConnectionResetError):
-        return "it hung up. Check whether this port speaks TLS, WebSocket or plain MQTT."
-    if isinstance(error, WebsocketConnectionError):
-        return "it refused the WebSocket. Check the port and the path in mqtt.url."
-    return (
-        f"{error.strerror or error}. Check that it is running, and the host and port in mqtt.url."
+def _announced_limits(properties: Any) -> Limits:
+    return Limits(
+        mqtt_5=True,
+        packet_bytes=getattr(properties, "MaximumPacketSize", PROTOCOL_MAX_BYTES),
+        qos=getattr(properties, "MaximumQoS", 2),
+        retain=bool(getattr(properties, "RetainAvailable", True)),
+        keepalive_seconds=getattr(properties, "ServerKeepAlive", None),
     )

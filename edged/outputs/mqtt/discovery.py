@@ -1,117 +1,142 @@
-"""What Home Assistant is told about a device: one retained message that lists its entities."""
+"""What Home Assistant is told about a device: one retained message that lists its entities.
 
-import hashlib
-import re
-from collections.abc import Iterable
-from typing import Any
+If the broker takes no packet that large, each entity gets a message of its own. The retained topic
+`discovery` then says so, which lets a later run clear those messages.
+"""
+
+from collections.abc import Collection, Iterable
+
+import msgspec
 
 from edged import __version__
-from edged.base.labels import MAX_LENGTH
+from edged.base.labels import RESERVED
+from edged.base.messages import Vocabulary
+from edged.outputs.mqtt import entities
+from edged.outputs.mqtt.connection import Limits, Message
+from edged.outputs.mqtt.entities import Entities
+from edged.outputs.mqtt.link import Link
+from edged.outputs.mqtt.settings import MqttSettings
 
-BIRTH_TOPIC = "homeassistant/status"
+NEW_OPTIONS_PAUSE_SECONDS = 0.5
+"""Home Assistant applies new options in a task, which a scene that is sent at once overtakes."""
 
-Config = dict[str, Any]
-
-
-def device_id(prefix: str, name: str) -> str:
-    """An id of the characters that discovery allows, which no other prefix and name share."""
-    plain = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
-    if prefix == "edged" and plain == name:
-        return f"edged_{name}"
-    digest = hashlib.sha256(f"{prefix}/{name}".encode()).hexdigest()[:8]
-    return f"edged_{plain[:40]}_{digest}"
+SPLIT_TOPIC = "discovery"
 
 
-def config_topic(device: str) -> str:
-    return f"homeassistant/device/{device}/config"
+def birth_topic(settings: MqttSettings) -> str:
+    return f"{settings.discovery_prefix}/status"
 
 
-def describe(device: str, name: str, base: str, scenes: Iterable[str], *, teaching: bool) -> Config:
-    """`base` is the start of the device's topics. `scenes` are all values that `scene` may have."""
-    components = _sensors(base, scenes) | (controls(base) if teaching else {})
-    return {
-        "device": {
-            "identifiers": [device],
-            "name": name,
-            "model": "edged",
-            "sw_version": __version__,
-        },
-        "origin": {"name": "edged", "sw_version": __version__},
-        "availability_topic": f"{base}status",
-        "components": {
-            key: {**config, "unique_id": f"{device}_{key}"} for key, config in components.items()
-        },
-    }
+class Description:
+    """Makes the discovery messages of one device."""
 
+    def __init__(self, settings: MqttSettings, name: str) -> None:
+        self._name, self._device = name, settings.device_id(name)
+        self._remote_control = settings.remote_control
+        self.base = f"{settings.prefix}/{name}/"
+        self._root = f"{settings.discovery_prefix}/device/{self._device}"
 
-def _sensors(base: str, scenes: Iterable[str]) -> dict[str, Config]:
-    reading = {"platform": "sensor", "state_topic": f"{base}readings", "state_class": "measurement"}
-    return {
-        "scene": {
-            "platform": "sensor",
-            "name": "Scene",
-            "icon": "mdi:ear-hearing",
-            "state_topic": f"{base}scene",
-            "device_class": "enum",
-            "options": list(scenes),
-        },
-        "confidence": {
-            **reading,
-            "name": "Confidence",
-            "icon": "mdi:gauge",
-            "value_template": "{{ value_json.confidence_percent }}",
-            "unit_of_measurement": "%",
-        },
-        "level": {
-            **reading,
-            "name": "Level",
-            "icon": "mdi:volume-high",
-            "value_template": "{{ value_json.level_dbfs }}",
-            "unit_of_measurement": "dBFS",
-        },
-        "input": {
-            "platform": "sensor",
-            "name": "Input",
-            "icon": "mdi:microphone",
-            "entity_category": "diagnostic",
-            "state_topic": f"{base}health",
-            "value_template": "{{ value_json.input.state }}",
-            "json_attributes_topic": f"{base}health",
-            "json_attributes_template": "{{ {'reason': value_json.input.reason} | tojson }}",
-        },
-    }
+    def topic(self, key: str | None = None) -> str:
+        """That of the whole device, or of one entity."""
+        return f"{self._root}/{key}/config" if key else f"{self._root}/config"
 
+    def entities(self, vocabulary: Vocabulary, more_scenes: Iterable[str | None] = ()) -> Entities:
+        scenes = dict.fromkeys(filter(None, [*vocabulary.labels, *RESERVED, *more_scenes]))
+        found = entities.scene_sensors(self.base, scenes)
+        found |= entities.sound_sensors(self.base, vocabulary.sounds)
+        if vocabulary.level_unit:
+            found |= entities.level_sensors(self.base, vocabulary.level_unit)
+        if self._remote_control:
+            found |= entities.controls(self.base)
+        return {key: {**found[key], "unique_id": f"{self._device}_{key}"} for key in found}
 
-def controls(base: str) -> dict[str, Config]:
-    """The teaching entities. A button's command takes its label from the text entity."""
+    def messages(self, components: Entities, limits: Limits) -> dict[str, Message]:
+        """By topic: the one message or, if it is too large, one for each entity."""
+        whole = self.message(components)
+        if len(whole.payload) <= limits.room(whole.topic):
+            return {whole.topic: whole}
+        parts = (self._part(key, components, limits) for key in components)
+        return {part.topic: part for part in parts}
 
-    def button(command: str, name: str, icon: str) -> Config:
-        return {
-            "platform": "button",
-            "name": name,
-            "icon": icon,
-            "command_topic": f"{base}command/{command}",
-            "payload_press": "{}",
+    def message(self, components: Entities, key: str | None = None) -> Message:
+        config = {
+            "device": {
+                "identifiers": [self._device],
+                "name": self._name,
+                "model": "edged",
+                "sw_version": __version__,
+            },
+            "origin": {"name": "edged", "sw_version": __version__},
+            "availability_topic": f"{self.base}status",
+            "components": components,
         }
+        return Message(self.topic(key), msgspec.json.encode(config))
 
-    return {
-        "label": {
-            "platform": "text",
-            "name": "Label to teach",
-            "icon": "mdi:tag-text",
-            "command_topic": f"{base}command/label",
-            "state_topic": f"{base}label",
-            "value_template": "{{ value_json.label }}",
-            "max": MAX_LENGTH,
-        },
-        "teach": button("teach", "Teach", "mdi:school"),
-        "correct": button("correct", "Correct the last half minute", "mdi:history"),
-        "undo": button("undo", "Undo the last model", "mdi:undo"),
-        "teaching": {
-            "platform": "sensor",
-            "name": "Teaching",
-            "icon": "mdi:school-outline",
-            "state_topic": f"{base}teaching",
-            "value_template": "{{ value_json.message[:255] }}",
-        },
-    }
+    def _part(self, key: str, components: Entities, limits: Limits) -> Message:
+        entity = components[key]
+        part = self.message({key: entity}, key)
+        if len(part.payload) > limits.room(part.topic) and "options" in entity:
+            # As plain text, the scene needs no list of labels.
+            plain = {k: v for k, v in entity.items() if k not in ("options", "device_class")}
+            return self.message({key: plain}, key)
+        return part
+
+
+class Announcer:
+    """Keeps the broker's discovery messages current. The caller holds one lock around its calls."""
+
+    def __init__(self, settings: MqttSettings, name: str, link: Link) -> None:
+        self._description, self._link = Description(settings, name), link
+        self._split_topic = self._description.base + SPLIT_TOPIC
+        self._announced: dict[str, Message] = {}
+        self._known_options: set[str] = set()
+        self.split = False
+
+    def announce(
+        self,
+        vocabulary: Vocabulary,
+        scenes: Iterable[str | None],
+        limits: Limits,
+        found: Collection[str],
+        stale: Collection[str],
+    ) -> None:
+        """`scenes` must stay options beside the labels.
+
+        `found` are the device's topics that the broker retains. Of those, `stale` are no longer
+        in use, so their entities are removed.
+        """
+        description = self._description
+        components = description.entities(vocabulary, scenes)
+        wanted = description.messages(components, limits)
+        gone = entities.withdrawals(stale)
+        was_split = self.split if self._announced else SPLIT_TOPIC in found
+        self.split = description.topic() not in wanted
+        if was_split:
+            keys = [*gone] if self.split else [*gone, *components]
+            for key in keys:
+                self._link.clear(description.topic(key))
+            if not self.split:
+                self._link.clear(self._split_topic)
+        elif self.split:
+            if self._announced or "status" in found:
+                self._link.clear(description.topic())
+        elif gone:
+            self._link.put_once(description.message(components | gone))
+            self._announced = {}
+        for topic, message in wanted.items():
+            if self._announced.get(topic) != message:
+                self._link.put(message)
+        if self.split and not (was_split and self._announced):
+            self._link.put(Message(self._split_topic, b"split"))
+        self._announced = wanted
+
+    def pause_after(self, message: Message) -> float:
+        """How long Home Assistant needs, after `message`, before it can take the next."""
+        topics = (self._description.topic(), self._description.topic("scene"))
+        if message.topic not in topics or not message.payload:
+            return 0
+        options = set(
+            msgspec.json.decode(message.payload)["components"]["scene"].get("options", ())
+        )
+        added, self._known_options = options - self._known_options, options
+        return NEW_OPTIONS_PAUSE_SECONDS if added else 0

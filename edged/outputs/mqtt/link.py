@@ -1,7 +1,6 @@
 """The network thread: stays connected, and delivers live values first and then the outbox.
 
-One message is in flight at a time. That keeps the order across any break, and paces a long replay
-so that the broker's queues for slow subscribers do not overflow.
+One message is in flight at a time, which keeps their order across any break.
 """
 
 import logging
@@ -9,16 +8,22 @@ import random
 import socket
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
+from enum import Enum, auto
+from functools import partial
 from select import POLLIN, poll
+from typing import Protocol
 
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import topic_matches_sub
 
 from edged.errors import EdgedError
-from edged.outputs.mqtt.connection import KEEPALIVE_SECONDS, Connection, Message
-from edged.outputs.mqtt.outbox import Outbox
+from edged.outputs.mqtt import refusals
+from edged.outputs.mqtt.client import OversizedFrameError, Received
+from edged.outputs.mqtt.connection import Connection, HungUpError, Limits, Message
+from edged.outputs.mqtt.pending import Pending
+from edged.outputs.mqtt.refusals import Refusals, Request
+from edged.outputs.mqtt.replay import Replay
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +31,38 @@ FIRST_RETRY_SECONDS = 1.0
 LONGEST_RETRY_SECONDS = 20.0
 STEADY_SECONDS = 10.0
 CLOSE_SECONDS = 3.0
-MAX_QUEUED = 1000
+CONNECTING_CLOSE_SECONDS = 0.2
+FLUSH_POLL_SECONDS = 0.05
+
+
+class Interest(Enum):
+    """Why a topic is subscribed to."""
+
+    COMMANDS = auto()
+    """Its messages keep their sender's retain flag."""
+    NEEDED = auto()
+    HELPFUL = auto()
+    """A refusal is no problem."""
+
+
+class Device(Protocol):
+    """What a link serves. It is called on the network thread."""
+
+    def subscriptions(self) -> Mapping[str, Interest]:
+        """The topics that are wanted now. It is asked again after each message."""
+
+    def on_message(self, message: Received) -> None: ...
+
+    def on_connect(self, limits: Limits) -> None:
+        """The retained messages have been heard, and nothing has been sent yet."""
+
+    def on_online(self) -> None:
+        """The broker has dealt with `online`."""
+
+    def on_sent(self, message: Message) -> float:
+        """Returns the seconds to pause."""
+
+    def on_disconnect(self) -> None: ...
 
 
 def retry_delay(failures: int) -> float:
@@ -36,30 +72,21 @@ def retry_delay(failures: int) -> float:
 
 
 class Link:
-    """Live values are sent as they come while connected. After a break, only the latest are.
-
-    `subscriptions` says of each topic whether its messages keep their sender's retain flag.
-    `on_message` and `on_sent` run in the network thread. `on_sent` returns the seconds to pause.
-    """
+    """`connect` is given the will. `problem` says why there is no connection, or no will."""
 
     def __init__(
-        self,
-        connect: Callable[[Message], Connection],
-        outbox: Outbox,
-        base: str,
-        subscriptions: Mapping[str, bool],
-        on_message: Callable[[MQTTMessage], None],
-        on_sent: Callable[[Message], float],
+        self, connect: Callable[[Message], Connection], base: str, replay: Replay, device: Device
     ) -> None:
         self.connected = False
         self.problem: str | None = None
-        self._connect, self._outbox, self._base = connect, outbox, base
-        self._subscriptions, self._on_message, self._on_sent = subscriptions, on_message, on_sent
-        self._latest: dict[str, Message] = {}
-        self._queue: deque[Message] = deque()
-        self._changed = threading.Condition()
-        self._sent, self._sending = 0, False
-        self._hurry = self._closing = self._abandoned = self._spoke_5 = False
+        self.refusals = Refusals()
+        self._connect, self._replay, self._device = connect, replay, device
+        self._status_topic = f"{base}status"
+        self._pending = Pending(base)
+        self._subscribed: set[str] = set()
+        self._accepted = 0
+        self._idle = self._owes_online = False
+        self._hurry = self._closing = self._abandoned = False
         self._wake, self._waker = socket.socketpair()
         self._wake.setblocking(False)
         self._waker.setblocking(False)
@@ -69,56 +96,54 @@ class Link:
         self._thread.start()
 
     def put(self, message: Message) -> None:
-        with self._changed:
-            self._latest[message.topic] = message
-            self.put_once(message)
+        """The latest value of its topic, which each new connection sends again."""
+        self._pending.put(message)
+        self.nudge()
 
     def put_once(self, message: Message) -> None:
         """Send it on this connection or never."""
-        with self._changed:
-            self._queue.append(message)
-            if not self.connected or len(self._queue) > MAX_QUEUED:
-                self.resend()
-        if self.connected:
-            self._nudge()
+        self._pending.put_once(message)
+        self.nudge()
 
-    def resend(self) -> None:
-        """Queue just the latest value of each topic. Discovery, outside the base, goes first."""
-        with self._changed:
-            latest = self._latest.values()
-            self._queue = deque(sorted(latest, key=lambda m: m.topic.startswith(self._base)))
+    def clear(self, topic: str) -> None:
+        """Have the broker forget the retained message of `topic`."""
+        self._pending.forget(topic)
+        self.put_once(Message(topic, b""))
+
+    def resend(self, *, with_status: bool = False) -> None:
+        self._pending.resend()
+        self._owes_online |= with_status
+
+    def nudge(self) -> None:
+        with suppress(OSError):
+            self._waker.send(b".")
 
     def flush(self, patience_seconds: float, give_up: Callable[[], bool]) -> None:
         """Wait until all is sent, nothing has been for `patience_seconds`, or `give_up` says so."""
         self._hurry = True
-        self._nudge()
-        with self._changed:
-            sent, deadline = self._sent, time.monotonic() + patience_seconds
-            while self._queue or self._sending or self._outbox.backlog:
-                if sent != self._sent:
-                    sent, deadline = self._sent, time.monotonic() + patience_seconds
-                if time.monotonic() > deadline or give_up():
-                    break
-                self._changed.wait(0.1)
+        self.nudge()
+        accepted, deadline = self._accepted, time.monotonic() + patience_seconds
+        while self._pending or not self._idle or not self._replay.finished:
+            if accepted != self._accepted:
+                accepted, deadline = self._accepted, time.monotonic() + patience_seconds
+            if time.monotonic() > deadline or give_up():
+                break
+            time.sleep(FLUSH_POLL_SECONDS)
         self._hurry = False
 
     def close(self) -> None:
         """Send the last values, `offline` and a moment's worth of events, and stop."""
         self._closing = True
-        self._nudge()
-        self._thread.join(0.2)
+        self.nudge()
+        self._thread.join(CONNECTING_CLOSE_SECONDS)
         if self.connected:
             self._thread.join(CLOSE_SECONDS)
         # A thread that is stuck on a silent broker ends by itself, and sends no more values.
         self._abandoned = True
 
-    def _nudge(self) -> None:
-        with suppress(OSError):
-            self._waker.send(b".")
-
     def _clear_nudges(self) -> None:
         with suppress(BlockingIOError):
-            self._wake.recv(65536)
+            self._wake.recv(1 << 16)
 
     def _run(self) -> None:
         failures = 0
@@ -126,16 +151,25 @@ class Link:
             while not self._closing:
                 started = time.monotonic()
                 try:
-                    self._session()
+                    with self._connect(Message(self._status_topic, b"offline")) as connection:
+                        if not self._abandoned:
+                            self._serve(connection)
                 except Exception as error:  # Whatever went wrong, the next connection may work.
                     if self.connected and time.monotonic() - started > STEADY_SECONDS:
                         failures = 0
                     self._note(error)
-                self.connected = False
+                self.connected = self._idle = False
+                self._device.on_disconnect()
                 self._rest(retry_delay(failures))
                 failures += 1
 
     def _note(self, error: Exception) -> None:
+        if isinstance(error, OversizedFrameError):
+            for topic in self._subscribed:
+                if topic_matches_sub(topic, error.topic):
+                    request = Request("subscribe", topic)
+                    self.refusals.refuse(request, refusals.OVERSIZED, refusals.LONG_RETRY_SECONDS)
+            return
         expected = isinstance(error, EdgedError)
         problem = str(error) if expected else f"the connection failed ({type(error).__name__})."
         if problem != self.problem and not self._closing:
@@ -143,7 +177,6 @@ class Link:
         self.problem = problem
 
     def _rest(self, seconds: float) -> None:
-        self._outbox.sync()
         started, poller = time.monotonic(), poll()
         poller.register(self._wake, POLLIN)
         while not self._closing:
@@ -153,50 +186,104 @@ class Link:
             poller.poll(1000 * left)
             self._clear_nudges()
 
-    def _session(self) -> None:
-        online, offline = (Message(f"{self._base}status", s) for s in (b"online", b"offline"))
-        with closing(self._connect(offline)) as connection:
-            connection.open(spoke_5=self._spoke_5)
-            self._spoke_5 = connection.speaks_5
-            if self._abandoned:
-                return connection.disconnect()
-            with self._changed:
-                self.connected, self.problem = True, None
-                self.resend()
-            log.info("connected to the broker")
-            for topic, as_published in self._subscriptions.items():
-                connection.subscribe(topic, as_published=as_published)
-            connection.send(online)
-            while not self._closing:
-                self._clear_nudges()
-                while connection.received:
-                    self._on_message(connection.received.pop(0))
-                if not self._send_next(connection) and not self._closing:
-                    self._outbox.sync()
-                    connection.wait(KEEPALIVE_SECONDS, self._wake)
-            deadline = time.monotonic() + CLOSE_SECONDS / 2
-            while time.monotonic() < deadline and self._send_next(connection):
-                pass
-            connection.send(offline)
-            return connection.disconnect()
+    def _serve(self, connection: Connection) -> None:
+        self._begin(connection)
+        while not self._closing:
+            self._clear_nudges()
+            self._listen(connection)
+            self._retry_refused()
+            if not (self._send_next(connection) or connection.received or self._closing):
+                self._idle = True
+                connection.wait(self._replay.delay() or refusals.RETRY_SECONDS, self._wake)
+        deadline = time.monotonic() + CLOSE_SECONDS / 2
+        while time.monotonic() < deadline and self._send_next(connection):
+            pass
+        self._send(connection, Message(self._status_topic, b"offline"))
+
+    def _begin(self, connection: Connection) -> None:
+        """`online` comes after the values, so that it never vouches for those of an earlier run."""
+        self._pending.forget_once()
+        self._subscribed = set()
+        self.connected, self.problem = True, None
+        log.info("connected to the broker")
+        if reason := connection.will_refused:
+            self.problem = refusals.describe_will(reason, self._status_topic)
+            log.warning("%s", self.problem)
+        self._subscribe(connection)
+        connection.sync()
+        self._listen(connection)
+        self._device.on_connect(connection.limits)
+        self.resend(with_status=True)
+
+    def _listen(self, connection: Connection) -> None:
+        while connection.received:
+            self._device.on_message(connection.received.popleft())
+        self._subscribe(connection)
+
+    def _subscribe(self, connection: Connection) -> None:
+        wanted = self._device.subscriptions()
+        for topic in self._subscribed - set(wanted):
+            self._subscribed.remove(topic)
+            connection.unsubscribe(topic)
+        for topic, interest in wanted.items():
+            request = Request("subscribe", topic)
+            if topic in self._subscribed or self.refusals.holds(request):
+                continue
+            self._subscribed.add(topic)
+            as_published = interest is Interest.COMMANDS
+            ask = partial(connection.subscribe, topic, as_published=as_published)
+            reason = self._blaming(request, ask)
+            self.refusals.answered(request, None if interest is Interest.HELPFUL else reason)
+
+    def _retry_refused(self) -> None:
+        for request in self.refusals.take_due():
+            action, topic = request
+            if action == "subscribe":
+                self._subscribed.discard(topic)
+                wanted = topic in self._device.subscriptions()
+            elif topic == self._status_topic:
+                wanted = self._owes_online = True
+            else:
+                wanted = self._pending.retry(topic) or topic in self._replay.topics.values()
+            if not wanted:
+                self.refusals.answered(request, None)
 
     def _send_next(self, connection: Connection) -> bool:
+        """False if there is nothing to send now."""
         if self._abandoned:
             return False
-        with self._changed:
-            message = self._queue.popleft() if self._queue else None
-            self._sending = message is not None
-        if message:
-            connection.send(message)
-            if (pause := self._on_sent(message)) and not self._closing:
-                time.sleep(pause)
-        elif oldest := self._outbox.oldest():
-            position, payload = oldest
-            connection.send(Message(f"{self._base}event", payload, retain=False))
-            self._outbox.acknowledge(position)
+        if self._pending or self._owes_online:
+            self._idle = False
+        if message := self._pending.take():
+            if self._send(connection, message):
+                pause = self._device.on_sent(message)
+                time.sleep(0 if self._closing else pause)
+        elif self._owes_online:
+            self._owes_online = False
+            self._send(connection, Message(self._status_topic, b"online"))
+            connection.sync()
+            self._listen(connection)
+            self._device.on_online()
+        elif event := self._replay.take(lambda t: self.refusals.holds(Request("publish", t))):
+            if self._send(connection, event.message):
+                event.acknowledge()
         else:
             return False
-        with self._changed:
-            self._sent, self._sending = self._sent + 1, False
-            self._changed.notify_all()
         return True
+
+    def _send(self, connection: Connection, message: Message) -> bool:
+        """Whether the broker took it."""
+        request = Request("publish", message.topic)
+        if self.refusals.is_fatal(request):
+            return False
+        reason = self._blaming(request, partial(connection.send, message))
+        self.refusals.answered(request, reason)
+        self._accepted += reason is None
+        return reason is None
+
+    def _blaming(self, request: Request, ask: Callable[[], str | None]) -> str | None:
+        try:
+            return ask()
+        except HungUpError:
+            self.refusals.hung_up(request)
+            raise

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from edged.errors import UsageError
-from edged.outputs.mqtt.connection import BrokerError, check_login
+from edged.outputs.mqtt.connection import BrokerError, connect
 from edged.outputs.mqtt.settings import MqttSettings
 from tests.rigs.broker import wait_until
 
@@ -32,17 +32,23 @@ def pki(tmp_path_factory):
     return folder
 
 
+def check_login(settings):
+    with connect(settings, "test") as connection:
+        assert connection.limits.mqtt_5
+    return str(settings.address())
+
+
 def tls(pki, server="server"):
     return f"cafile {pki}/ca.pem\ncertfile {pki}/{server}.pem\nkeyfile {pki}/{server}.key\n"
 
 
-def assert_works_both_ways(broker, make_publisher, url=None, **settings):
+def assert_works_both_ways(broker, make_device, url=None, **settings):
     subscriber, commands = broker.subscribe(), []
-    publisher = make_publisher(
+    device = make_device(
         url or broker.url, lambda *call: commands.append(call), remote_control=True, **settings
     )
-    publisher.record_change("time", "rain", None, None)
-    assert publisher.flush(60)
+    device.change("rain")
+    assert device.flush()
     subscriber.wait_for("event", lambda event: event["scene"] == "rain")
     subscriber.publish("edged/hall/command/undo", {"padding": "x" * 3000})
     wait_until(lambda: commands)
@@ -50,7 +56,7 @@ def assert_works_both_ways(broker, make_publisher, url=None, **settings):
 
 
 @pytest.mark.parametrize("scheme", ["mqtt", "mqtts", "ws", "wss"])
-def test_each_transport_with_a_password(scheme, pki, make_broker, make_publisher, tmp_path, caplog):
+def test_each_transport_with_a_password(scheme, pki, make_broker, make_device, tmp_path, caplog):
     caplog.set_level("DEBUG")
     secure = scheme.endswith("ts") or scheme == "wss"
     listener = ("protocol websockets\n" if "w" in scheme else "") + (tls(pki) if secure else "")
@@ -58,17 +64,17 @@ def test_each_transport_with_a_password(scheme, pki, make_broker, make_publisher
     (tmp_path / "password").write_text(f"{SECRET}\n")
     settings = {"username": "hall", "password_file": str(tmp_path / "password")}
     settings |= {"ca_file": f"{pki}/ca.pem"} if secure else {}
-    subscriber = assert_works_both_ways(broker, make_publisher, **settings)
+    subscriber = assert_works_both_ways(broker, make_device, **settings)
     assert "hunter2" not in caplog.text + str([m.payload for m in subscriber.messages])
 
 
-def test_a_client_certificate(pki, make_broker, make_publisher):
+def test_a_client_certificate(pki, make_broker, make_device):
     broker = make_broker(listener=tls(pki) + "require_certificate true", scheme="mqtts").start()
     trust = {"ca_file": f"{pki}/ca.pem"}
     with pytest.raises(BrokerError, match="client certificate"):
         check_login(MqttSettings(url=broker.url, **trust))
     identity = {"cert_file": f"{pki}/client.pem", "key_file": f"{pki}/client.key"}
-    assert_works_both_ways(broker, make_publisher, **trust, **identity)
+    assert_works_both_ways(broker, make_device, **trust, **identity)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +113,7 @@ def test_ways_to_give_a_password(make_broker, tmp_path):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_files_that_cannot_be_used_are_named_at_the_start(pki, make_broker, make_publisher):
+def test_files_that_cannot_be_used_are_named_at_the_start(pki, make_broker, make_device):
     url = make_broker(scheme="mqtts").url
     for key, settings in [
         ("password_file", {"username": "u", "password_file": f"{pki}/absent"}),
@@ -117,13 +123,4 @@ def test_files_that_cannot_be_used_are_named_at_the_start(pki, make_broker, make
         ("cert_file", {"cert_file": f"{pki}/client.pem", "key_file": f"{pki}/ca.key"}),
     ]:
         with pytest.raises(UsageError, match=f"^mqtt.{key}: "):
-            make_publisher(url, **settings)
-
-
-def test_a_login_check_does_not_disturb_the_daemon(broker, subscriber, make_publisher):
-    publisher = make_publisher(broker.url)
-    subscriber.wait_for("status", "online")
-    check_login(MqttSettings(url=broker.url))
-    publisher.record_change("time", "rain", None, None)
-    subscriber.wait_for("event")
-    assert subscriber.texts("status") == ["online"]
+            make_device(url, **settings)
