@@ -25,6 +25,7 @@ class Listener:
     """`window_seconds` and `keep_frames` are those that the scene's model needs.
 
     `guard` may wrap each plugin before it runs, as the daemon does to rest a slow one.
+    `plugins` holds each distinct one, under the key that it has in a `Heard`.
     """
 
     def __init__(
@@ -34,12 +35,14 @@ class Listener:
         numerics: Numerics = "float32",
         window_seconds: int = 10,
         keep_frames: bool = False,
-        guard: Callable[[str, Plugin], Plugin] = lambda _, plugin: plugin,
+        guard: Callable[[str, Plugin], Plugin] | None = None,
     ) -> None:
         self.analysers = analysers
-        self._plugins, self._keys = _shared_plugins(analysers)
+        self.plugins, self._keys = _shared_plugins(analysers)
         self._settings = numerics, window_seconds, keep_frames
-        self._guarded = {key: guard(key, plugin) for key, plugin in self._plugins.items()}
+        self._guarded = {
+            key: guard(key, plugin) if guard else plugin for key, plugin in self.plugins.items()
+        }
         self._pipeline: Pipeline | None = None
         self._fed_seconds = self._fed_until = 0.0
 
@@ -50,7 +53,7 @@ class Listener:
         """
         retired = [analyser for analyser in other.analysers if analyser not in self.analysers]
         findings = [finding for analyser in retired for finding in analyser.finish()]
-        if (self._plugins, self._settings) != (other._plugins, other._settings):
+        if (self.plugins, self._settings) != (other.plugins, other._settings):
             return findings + self.interrupt()
         self._guarded, self._pipeline = other._guarded, other._pipeline
         self._fed_seconds, self._fed_until = other._fed_seconds, other._fed_until

@@ -53,5 +53,8 @@ def scene_note(state: Mapping[str, Any]) -> str:
     """What to say beside the scene of a `state` payload."""
     score, reason = f"{state['confidence']:.0%}", state["reason"]
     if state["scene"] == UNCERTAIN and state["best"]:
-        return f"best guess {state['best']}, {score}: {reason}"
+        like = f"; sounds like {state['sounds_like']}" if state.get("sounds_like") else ""
+        return f"best guess {state['best']}, {score}: {reason}{like}"
+    if state.get("changing") and state["best"] and state["best"] != state["scene"]:
+        return f"may be changing to {state['best']}, {score}"
     return reason or score

@@ -12,6 +12,7 @@ COMMANDS = {
     "history": "show past scenes, sounds and levels",
     "teach": "teach the running daemon what it hears now",
     "examples": "list, rename or forget what was taught, or undo a taught model",
+    "unnamed": "list, name or dismiss the recurring scenes that no label fits",
     "calibrate": "make the levels of an input true sound pressure levels",
     "status": "show the running daemon",
     "page": "print the link to the live page, or open it to your network",

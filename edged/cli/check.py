@@ -4,28 +4,29 @@ import argparse
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from typing import Any
 
+import msgspec
 import numpy as np
 
-from edged.analysers.scene.decision import Tracker
+from edged.base.messages import Health, Status
+from edged.base.step import STEP_SECONDS
 from edged.cli.run import add_overrides
 from edged.daemon.config import Config, load_config
-from edged.daemon.loading import load_setup
-from edged.dsp.arithmetic import Float32
+from edged.daemon.hearing import Hearing, no_backbone, setup_of
 from edged.errors import EdgedError
 from edged.features.pipeline import MIN_RATE
-from edged.inputs.capture.quality import Finding, assess
+from edged.fleet.release import release_topic
 from edged.inputs.capture.settings import InputSettings
 from edged.inputs.capture.source import Chunk, Loss, Source
-from edged.model.file import Model
+from edged.inputs.quality import Finding, assess
+from edged.model.store import ModelStore
 from edged.outputs import control
-from edged.outputs.mqtt.connection import check_login
-from edged.teach.models import known_features, model_in_use
+from edged.outputs.mqtt.check import check_broker
 
 _LISTEN_SECONDS = 4
 _LISTEN_LIMIT_SECONDS = 20
 _SPEED_STEPS = 15
+_SPEED_LIMIT_SECONDS = 5
 _MIN_SPEED = 2
 _SILENCE_DBFS = -90
 
@@ -44,30 +45,55 @@ def run(args: argparse.Namespace) -> int:
 
 def _findings(config: Config) -> Iterator[Finding]:
     yield Finding("ok", "config", str(config.file or "no file, so the defaults apply"))
-    model, shape = None, (48_000, 2)
+    for station in config.stations():
+        if station.is_named:
+            yield Finding("ok", "name", f"[inputs.{station.name}]")
+        yield from _station(station, _running(config, station))
+
+
+def _running(config: Config, station: Config) -> Health | None:
+    """The health of this input, or else of any, in a daemon that has the state folder."""
+    for name in (station.name, None):
+        with suppress(EdgedError, msgspec.ValidationError):
+            status = control.request(config.state_dir, "status", {}, name)
+            return msgspec.convert(status, Status).health
+    return None
+
+
+def _station(config: Config, running: Health | None) -> Iterator[Finding]:
+    hearing, shape = None, (48_000, 2)
     try:
-        model = load_setup(config).model
-        model = model_in_use(config.state_dir, config.model) or model
-        plugins = ", ".join(known_features(model, config.features) or model.plugins)
-        labels = len(model.info.labels)
-        text = f"{model.name} passes its self-test: {labels} labels from {plugins}"
-        yield Finding("ok", "model", text)
+        models = ModelStore(config.state_dir, read_only=True)
+        models.configure(config.model, config.features, config.numerics)
+        setup = setup_of(config, models.current, (), None, no_backbone(config.numerics))
+        hearing = Hearing(setup, None, real_time=False)
     except (EdgedError, OSError) as error:
         yield Finding("FAIL", "model", str(error))
+    else:
+        yield _model(models, hearing)
     try:
         chunks = _listen(config.input)
     except EdgedError as error:
-        yield _unheard(config, str(error))
+        yield _unheard(config, running, str(error))
     else:
-        pcm, rate = Float32().samples(np.concatenate([c.pcm for c in chunks])), chunks[0].rate
-        shape = rate, pcm.shape[1]
+        pcm, rate = np.concatenate([chunk.pcm for chunk in chunks]), chunks[0].rate
+        shape = rate, min(pcm.shape[1], 2)
         yield Finding("ok", "input", f"{config.input.name} at {rate} Hz")
-        silence_dbfs = model.info.silence_dbfs if model else _SILENCE_DBFS
-        needed_hz = min(head.bandwidth_hz for head in model.info.heads) if model else 0
-        yield from assess(pcm, rate, config.input.channels or (1, 2), silence_dbfs, needed_hz)
-    if model:
-        yield _speed(model, config, *shape)
-    yield _broker(config)
+        info = hearing and hearing.setup.scene.running.model.info
+        silence_dbfs = info.silence_dbfs if info else _SILENCE_DBFS
+        needed_hz = min(head.bandwidth_hz for head in info.heads) if info else 0
+        yield from assess(pcm, rate, config.input.channels, silence_dbfs, needed_hz)
+    if hearing:
+        yield _speed(hearing, *shape)
+    yield from _broker(config, running)
+
+
+def _model(models: ModelStore, hearing: Hearing) -> Finding:
+    if models.problem:
+        return Finding("FAIL", "model", models.problem)
+    model, plugins = models.current.model, ", ".join(hearing.model_plugins)
+    text = f"{model.name} passes its self-test: {len(model.info.labels)} labels from {plugins}"
+    return Finding("ok", "model", ". ".join([text, *hearing.notes[:1]]))
 
 
 def _listen(settings: InputSettings) -> list[Chunk]:
@@ -89,37 +115,31 @@ def _listen(settings: InputSettings) -> list[Chunk]:
     return chunks
 
 
-def _unheard(config: Config, reason: str) -> Finding:
+def _unheard(config: Config, running: Health | None, reason: str) -> Finding:
     """Hardware serves one program at a time, and that may well be the daemon."""
-    status: dict[str, Any] = {}
-    with suppress(EdgedError):
-        status = control.request(config.state_dir, "status")
-    heard = status.get("health", {}).get("input", {})
-    if heard.get("source") == config.input.name and heard["state"] == "ok":
-        text = f"the running daemon holds {config.input.name} and hears it ({heard['layout']})."
+    if running and (running.input.source, running.input.state) == (config.input.name, "ok"):
+        text = f"the running daemon holds {config.input.name} and hears it ({running.input.layout})."
         return Finding("warn", "input", f"{text} Stop the daemon to test the signal.")
     return Finding("FAIL", "input", reason)
 
 
-def _speed(model: Model, config: Config, rate: int, channels: int) -> Finding:
-    """From PCM to decision, on noise in the input's format, in CPU time."""
-    noise = np.random.default_rng(0).normal(0, 0.05, (2 * rate, channels)).astype(np.float32)
-    features = known_features(model, config.features)
-    try:
-        pipeline = model.pipeline(rate, channels, features, config.numerics)
-    except EdgedError as error:
-        return Finding("FAIL", "speed", str(error))
-    tracker = Tracker(model)
+def _speed(hearing: Hearing, rate: int, channels: int) -> Finding:
+    """Of all the analysers, in CPU time, on noise in the input's format that keeps changing."""
+    random = np.random.default_rng(0)
     costs: list[float] = []
-    while len(costs) < _SPEED_STEPS and sum(costs) < 5:
-        start = time.process_time()
-        for window in pipeline.feed(noise):
-            tracker.update(window)
-            for name, why in window.errors.items():
+    while len(costs) < _SPEED_STEPS and sum(costs) < _SPEED_LIMIT_SECONDS:
+        noise = random.normal(0, random.uniform(0.002, 0.1), (STEP_SECONDS * rate, channels))
+        pcm, start = noise.astype(np.float32), time.process_time()
+        try:
+            steps = hearing.listener.feed(pcm, rate)
+        except EdgedError as error:
+            return Finding("FAIL", "speed", str(error))
+        costs.append(time.process_time() - start)
+        for heard in steps:
+            for name, why in heard.step.window.errors.items():
                 fix = "Leave it out of `features`, or repair it."
                 return Finding("FAIL", "speed", f'the plugin "{name}" failed: {why}. {fix}')
-        costs.append(time.process_time() - start)
-    speed = len(noise) / rate / float(np.median(costs))
+    speed = STEP_SECONDS / float(np.median(costs))
     text = f"{speed:.{int(speed < 10)}f} times faster than real time"
     if speed < _MIN_SPEED:
         fix = "Use fewer `features`, a lower input.rate, or a faster device."
@@ -127,10 +147,11 @@ def _speed(model: Model, config: Config, rate: int, channels: int) -> Finding:
     return Finding("ok", "speed", f"{text} ({1 / speed:.2%} of one core)")
 
 
-def _broker(config: Config) -> Finding:
+def _broker(config: Config, running: Health | None) -> Iterator[Finding]:
     if not config.mqtt.url:
-        return Finding("ok", "broker", "none is set, so scenes go to the terminal only")
-    try:
-        return Finding("ok", "broker", f"{check_login(config.mqtt)} accepts the login")
-    except EdgedError as error:
-        return Finding("FAIL", "broker", str(error))
+        yield Finding("ok", "broker", "none is set, so nothing is published")
+        return
+    in_fleet = config.fleet.public_key_file is not None
+    topics = [release_topic(config.mqtt.prefix, config.fleet.group)] if in_fleet else []
+    for ok, text in check_broker(config.mqtt, config.name, running, topics):
+        yield Finding("ok" if ok else "FAIL", "broker", text)

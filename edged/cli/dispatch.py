@@ -10,9 +10,37 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NoReturn
 
 from edged import __version__
+from edged.base.argv import hide_secrets, without_secrets
 from edged.errors import EdgedError
+
+
+class _Once(argparse.Action):
+    """Stores a flag's value. Given twice, argparse would drop the first without a word."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        given = vars(namespace).setdefault("given_flags", set())
+        if self.dest in given and getattr(namespace, self.dest) != values:
+            parser.error(f"{option_string} is given twice, with different values. Give it once.")
+        given.add(self.dest)
+        setattr(namespace, self.dest, values)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Once)
+
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
 
 
 def dispatch(
@@ -32,11 +60,8 @@ def dispatch(
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     logging.getLogger("edged").setLevel(logging.INFO)
     words = list(sys.argv[1:] if argv is None else argv)
-    if any("@" in word for word in words):
-        from edged.base.argv import hide_url_passwords
-
-        hide_url_passwords()
-    parser = argparse.ArgumentParser(prog=program, description=description)
+    hide_secrets(words)
+    parser = _Parser(prog=program, description=description)
     parser.add_argument("--version", action="version", version=f"{program} {__version__}")
     choices = parser.add_subparsers(metavar="COMMAND", required=True)
     try:

@@ -5,6 +5,7 @@ import ctypes
 import itertools
 import os
 import signal
+import sys
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -16,6 +17,8 @@ from edged.daemon.config import Config, add_config_flags, load_config, load_run_
 from edged.errors import UsageError
 
 M_ARENA_MAX = -8
+SWITCH_SECONDS = 0.0005
+"""A busy thread holds the others up this long at each NumPy call, in place of Python's 5 ms."""
 
 
 def add_overrides(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +27,8 @@ def add_overrides(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--input",
         metavar="SOURCE",
-        help="mic (the default), mic:NAME, an audio file, a stream's URL, or - for standard input",
+        help="mic (the default), mic:NAME, an audio file, a stream's URL, - for standard input, "
+        "or the NAME of one of the config's [inputs.NAME] tables",
     )
     parser.add_argument("--model", help="a model file, or a bundled name (default: starter)")
     parser.add_argument("--broker", metavar="URL", help="such as mqtt://broker.local:1883")
@@ -44,13 +48,17 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     with suppress(AttributeError):  # glibc only: or each thread keeps the memory that it frees
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+    sys.setswitchinterval(SWITCH_SECONDS)
     limit_logs()
     config = _claim(args)
 
     def reread() -> Config:
         new = load_config(args)
         if config.input.kind == "file":
-            return replace(new, name=config.name, state_dir=config.state_dir, web=config.web)
+            mqtt = replace(new.mqtt, client_id=config.mqtt.client_id)
+            return replace(
+                new, name=config.name, state_dir=config.state_dir, web=config.web, mqtt=mqtt
+            )
         return new
 
     from edged.daemon.loop import Daemon

@@ -6,23 +6,37 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from edged.base.text import scene_note
-from edged.daemon.config import add_config_flags, find_state_dir
+from edged.base.text import printable, scene_note
+from edged.cli.remote import Remote, add_daemon_flags
 from edged.outputs import control
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_config_flags(parser)
+    add_daemon_flags(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> int:
-    status = control.request(find_state_dir(args), "status")
+    remote = Remote(args)
+    statuses = [remote.request("status")]
+    if remote.input_name is None:
+        others = [name for name in statuses[0]["inputs"] if name != statuses[0]["name"]]
+        statuses += [control.request(remote.state_dir, "status", {}, name) for name in others]
+    if statuses[0]["page"]:
+        page = remote.request("page")
+        # On loopback the bare address opens too, and scripts build on it.
+        if page["network"] or not args.json:
+            statuses = [status | {"page": page["url"]} for status in statuses]
     if args.json:
-        print(json.dumps(status))
+        first, *rest = statuses
+        print(json.dumps(first | {"others": rest} if rest else first))
     else:
-        print("\n".join(f"{heading:<9}{text}" for heading, text in _rows(status) if text))
+        print("\n\n".join(map(_text, statuses)))
     return 0
+
+
+def _text(status: dict[str, Any]) -> str:
+    return "\n".join(f"{heading:<9}{printable(text)}" for heading, text in _rows(status) if text)
 
 
 def _rows(status: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
@@ -33,12 +47,16 @@ def _rows(status: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
         yield "scene", f"{state['scene']} ({scene_note(state)}), since {state['since']}"
     else:
         yield "scene", "none yet"
+    if sounds := status["sounds"]:
+        yield "sounds", ", ".join(name for name, on in sounds.items() if on) or "none now"
+    if levels := status["levels"]:
+        yield "level", f"LAeq {levels['laeq']:.1f} {levels['unit']} in the last minute"
     facts = [source["source"], source["state"]]
     if source["state"] == "ok":
         facts += [f"{source['rate']} Hz", source["layout"]]
         facts += [f"{state['level_dbfs']} dBFS"] if state and state["level_dbfs"] else []
     yield "input", ", ".join(facts)
-    yield "model", f"{health['model']}: {', '.join(status['labels'])}"
+    yield "model", f"{health['model']} ({health['model_digest']}): {', '.join(status['labels'])}"
     yield "plugins", ", ".join(health["plugins"])
     if broker:
         link = "connected" if broker["connected"] else "not connected"
@@ -56,3 +74,5 @@ def _rows(status: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
     yield "process", f"up {uptime}, {health['cpu_percent']}% CPU, {health['memory_mb']} MB"
     for problem in health["problems"]:
         yield "problem", problem
+    for note in health["notes"]:
+        yield "note", note

@@ -1,122 +1,107 @@
-"""What the daemon knows of its own condition: the `health` payload."""
+"""What a station knows of the condition of its input and its plugins."""
 
 import logging
-import os
+import math
 import time
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterator
 
-from edged.features.pipeline import Window
-from edged.inputs.capture.source import Chunk
-from edged.outputs.mqtt.publisher import Delivery
+from msgspec.structs import replace
+
+from edged.base.messages import Health, InputHealth
+from edged.features.pipeline import Step
+from edged.inputs.capture.settings import InputSettings
+from edged.inputs.quality import SignalMonitor
+from edged.model.info import ModelInfo
 
 log = logging.getLogger(__name__)
 
-HEALTH_SECONDS = 60.0
 DROP_SECONDS = 60.0
 """Dropped audio counts as a problem for this long."""
+_ERROR_LENGTH = 300
 
 
-class Health:
-    """Written by the processing loop, and read from any thread. A report is `due` at that time."""
+class Condition:
+    """Written by the station's thread. Values are replaced whole, so any thread may read them."""
 
-    def __init__(self) -> None:
-        self.due = self._started = time.monotonic()
-        self._condition: object = None
-        self._was_waiting = False
-        self._input: dict[str, Any] = {"state": "starting", "reason": None}
-        self._format: dict[str, Any] = dict.fromkeys(["rate", "channels", "layout", "bandwidth_hz"])
-        self._plugins: list[str] = []
-        self._plugin_errors: dict[str, str] = {}
-        self._problems: dict[str, str] = {}
-        self._dropped, self._dropped_at = 0.0, -DROP_SECONDS
-        self._cpu_marks = [(self._started, time.process_time())] * 2
+    def __init__(self, settings: InputSettings) -> None:
+        self.input = InputHealth(source=settings.name)
+        self.plugins: tuple[str, ...] = ()
+        self.plugin_errors: dict[str, str] = {}
+        self.dropped_seconds, self._dropped_at = 0.0, -math.inf
+        self._signal = SignalMonitor(settings.channels)
 
-    def problem(self, topic: str, text: str | None) -> None:
-        """Set or clear the one problem that `topic` may have."""
-        if text and text != self._problems.get(topic):
-            log.warning("%s", text)
-        self._problems = {k: v for k, v in {**self._problems, topic: text}.items() if v}
+    def switch_to(self, settings: InputSettings) -> None:
+        self.input = InputHealth(source=settings.name)
+        self._signal = SignalMonitor(settings.channels)
 
-    def received(self, chunk: Chunk) -> None:
-        self._format |= {"rate": chunk.rate, "channels": chunk.pcm.shape[1]}
-        if chunk.dropped_seconds:
-            log.warning("dropped %.1f s of audio.", chunk.dropped_seconds)
-            self._dropped += chunk.dropped_seconds
-            self._dropped_at = time.monotonic()
+    def dropped(self, seconds: float) -> None:
+        log.warning("dropped %.1f s of audio.", seconds)
+        self.dropped_seconds += seconds
+        self._dropped_at = time.monotonic()
 
-    def heard(self, window: Window) -> None:
-        if self._input["state"] == "lost":
-            log.info("the input is back.")
-        self._input = {"state": "ok", "reason": None}
-        signal = window.signal
-        self._format |= {"layout": signal.layout, "bandwidth_hz": signal.bandwidth_hz}
-        for name in window.errors.keys() - self._plugin_errors.keys():
+    def heard(self, step: Step, channels: int, model: ModelInfo, names: Collection[str]) -> None:
+        """`names` are the plugins that the scene's model uses."""
+        if self.input.state == "lost":
+            log.info("%s is back.", self.input.source)
+        window = step.window
+        self.input = InputHealth(
+            state="ok",
+            source=self.input.source,
+            rate=step.rate,
+            channels=channels,
+            layout=window.signal.layout,
+            bandwidth_hz=window.signal.bandwidth_hz,
+        )
+        for name in window.errors.keys() - self.plugin_errors.keys():
             log.warning('the plugin "%s" failed: %s', name, window.errors[name])
-        self._plugins = list(window.summaries)
-        self._plugin_errors = {name: error[:300] for name, error in window.errors.items()}
+        self.plugins = tuple(name for name in window.summaries if name in names)
+        self.plugin_errors = {name: why[:_ERROR_LENGTH] for name, why in window.errors.items()}
+        needed_hz = min(head.bandwidth_hz for head in model.heads)
+        self._signal.hear(step, silence_dbfs=model.silence_dbfs, needed_hz=needed_hz)
 
     def lost(self, reason: str | None) -> None:
-        if reason != self._input["reason"]:
+        if reason != self.input.reason:
             log.warning("no input: %s", reason)
-        self._input = {"state": "lost", "reason": reason}
-        self._plugins, self._plugin_errors = [], {}
+        self.input = replace(self.input, state="lost", reason=reason)
+        self.plugins, self.plugin_errors = (), {}
 
-    def has_news(self, delivery: Delivery | None, teaching: object) -> bool:
-        """Whether to publish: each minute, on a change, and when a reported backlog is gone."""
-        broker = delivery and (delivery.connected, delivery.reason, delivery.outbox_problem)
-        plugins = self._plugins, list(self._plugin_errors)
-        condition = self._input, plugins, self._problems, self._is_dropping(), broker, teaching
-        waiting, now = bool(delivery and delivery.backlog), time.monotonic()
-        if condition == self._condition and now < self.due and (waiting or not self._was_waiting):
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._signal.notes if self.input.state == "ok" else ()
+
+    def problems(self) -> Iterator[str]:
+        if self.input.reason:
+            yield self.input.reason
+        for name, why in self.plugin_errors.items():
+            yield f'the plugin "{name}" failed: {why}'
+        if time.monotonic() - self._dropped_at < DROP_SECONDS:
+            yield "audio was dropped: the device or its source cannot keep up."
+        if self.input.state == "ok":
+            yield from self._signal.problems
+
+
+class HealthPace:
+    """When to publish health: each minute, on a change, and when a reported backlog is gone."""
+
+    SECONDS = 60.0
+
+    def __init__(self) -> None:
+        self.due = 0.0
+        """On the monotonic clock."""
+        self._summary: object = None
+        self._reported_backlog = False
+
+    def is_due(self, health: Health) -> bool:
+        summary, backlog = _summary(health), health.backlog
+        now, caught_up = time.monotonic(), self._reported_backlog and not backlog
+        if summary == self._summary and now < self.due and not caught_up:
             return False
-        self._condition, self._was_waiting, self.due = condition, waiting, now + HEALTH_SECONDS
+        self._summary, self._reported_backlog, self.due = summary, bool(backlog), now + self.SECONDS
         return True
 
-    def payload(
-        self, source: str, delivery: Delivery | None, *others: str | None
-    ) -> dict[str, Any]:
-        """`others` are the problems of the parts that keep track of their own."""
-        problems = [
-            self._input["reason"],
-            *(f'the plugin "{name}" failed: {why}' for name, why in self._plugin_errors.items()),
-            self._is_dropping() and "audio was dropped: the device or its source cannot keep up.",
-            *self._problems.values(),
-            delivery and delivery.reason,
-            delivery and delivery.outbox_problem,
-            *others,
-        ]
-        return {
-            "ok": not any(problems),
-            "problems": [problem for problem in problems if problem],
-            "input": {**self._input, "source": source, **self._format},
-            "plugins": self._plugins,
-            "plugin_errors": self._plugin_errors,
-            "dropped_seconds": round(self._dropped, 1),
-            "broker": delivery and {"url": delivery.broker, "connected": delivery.connected},
-            "backlog": delivery.backlog if delivery else 0,
-            "dropped_events": delivery.dropped_events if delivery else 0,
-            "cpu_percent": self._cpu_percent(),
-            "memory_mb": _memory_mb(),
-            "uptime_seconds": round(time.monotonic() - self._started),
-        }
 
-    def _is_dropping(self) -> bool:
-        return bool(self._dropped) and time.monotonic() - self._dropped_at < DROP_SECONDS
-
-    def _cpu_percent(self) -> float:
-        """Of one core, since a mark that is a minute or two old."""
-        now, used = time.monotonic(), time.process_time()
-        if now - self._cpu_marks[1][0] >= 55:
-            self._cpu_marks = [self._cpu_marks[1], (now, used)]
-        then, used_then = self._cpu_marks[0]
-        return round(100 * (used - used_then) / (now - then), 2)
-
-
-def _memory_mb() -> float | None:
-    """Resident memory, where Linux tells it."""
-    with suppress(OSError):
-        pages = int(Path("/proc/self/statm").read_text().split()[1])
-        return round(pages * os.sysconf("SC_PAGESIZE") / 1e6, 1)
-    return None
+def _summary(health: Health) -> object:
+    """All that is worth telling of at once. A plugin's error may differ at every step."""
+    problems = len(health.problems) if health.plugin_errors else health.problems
+    condition = health.input.state, health.input.source, health.plugins, problems, health.notes
+    return condition, health.broker, health.model_digest, health.location, health.teaching

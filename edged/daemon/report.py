@@ -1,81 +1,111 @@
-"""Tell the broker and the terminal of scenes: `event` on each change, `state` every 10 s."""
+"""Turn the analysers' findings into dated messages, and give each message to every output."""
 
 import math
-import os
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterable, Sequence
 
+from msgspec.structs import asdict
+
+from edged.analysers.levels.analyser import LevelReading
 from edged.analysers.scene.decision import Verdict
+from edged.analysers.sounds.analyser import SoundChange, SoundSpan
 from edged.base.clock import Clock
-from edged.base.text import scene_note
-from edged.outputs.mqtt.publisher import Delivery, Publisher
+from edged.base.messages import (
+    Levels,
+    Message,
+    Output,
+    SceneEvent,
+    SoundEvent,
+    SoundState,
+    State,
+    Vocabulary,
+)
 
-STATE_SECONDS = 10.0
-_JITTER_SECONDS = 1.0
+_SCORE_DIGITS = 4
 
 
 class Reporter:
-    """`state` is the latest payload, published or not. `on_change` is given each new scene."""
+    """`state`, `sounds` and `levels` are the newest of each. Any thread may read them."""
 
-    def __init__(self, clock: Clock, on_change: Callable[[str], object]) -> None:
-        self.state: dict[str, Any] | None = None
-        self.publisher: Publisher | None = None
-        self.published_at, self.changes = -math.inf, 0
-        self._clock, self._on_change = clock, on_change
+    def __init__(self, clock: Clock) -> None:
+        self.outputs: Sequence[Output] = ()
+        self.state: State | None = None
+        self.sounds: dict[str, bool] = {}
+        self.levels: Levels | None = None
+        self.vocabulary = Vocabulary(labels=())
+        self._clock, self._model = clock, ""
         self._since = self._at = -math.inf
-        self._to_journal = _is_journal(1)
 
-    def attach(self, publisher: Publisher | None) -> None:
-        """A new publisher starts with the next scene as its first."""
-        self.publisher, self.state = publisher, None
+    def send(self, message: Message) -> None:
+        for output in self.outputs:
+            output.take(message)
 
-    def delivery(self) -> Delivery | None:
-        return self.publisher.delivery() if self.publisher else None
+    def attach(self, outputs: Sequence[Output]) -> None:
+        """New outputs learn the vocabulary, and take the next scene as their first."""
+        self.outputs, self.state = outputs, None
+        self.announce(self.vocabulary, self._model)
 
-    def report(self, verdict: Verdict, at: float, level_dbfs: float, model: str) -> None:
-        """`at` is when the audio ended, on the clock."""
+    def announce(self, vocabulary: Vocabulary, model: str) -> None:
+        """Call before any finding of a new set of analysers."""
+        self.vocabulary, self._model = vocabulary, model
+        self.sounds = {sound: self.sounds.get(sound, False) for sound in vocabulary.sounds}
+        if self.levels and self.levels.unit != vocabulary.level_unit:
+            self.levels = None
+        self.send(vocabulary)
+        for sound, on in self.sounds.items():
+            if on:
+                self.send(SoundState(sound, on))
+
+    def report(self, findings: Iterable[object], at: float, level_dbfs: float = math.nan) -> None:
+        """`at` is when their audio ended, on the clock."""
+        for finding in findings:
+            match finding:
+                case Verdict():
+                    self._scene(finding, at, level_dbfs)
+                case SoundChange():
+                    self.sounds = {**self.sounds, finding.sound: finding.on}
+                    self.send(SoundState(finding.sound, finding.on))
+                case SoundSpan():
+                    self.send(self._sound_event(finding))
+                case LevelReading():
+                    self.levels = self._levels(finding)
+                    self.send(self.levels)
+
+    def _scene(self, verdict: Verdict, at: float, level_dbfs: float) -> None:
         at = self._at = max(at, self._at)
-        previous = self.state["scene"] if self.state else None
-        changed = verdict.scene != previous
-        lasted = round(at - self._since, 1) if previous else None
-        self._since = at if changed else self._since
-        self.state = state = {
-            "time": self._clock.iso(at),
-            "scene": verdict.scene,
-            "confidence": round(verdict.confidence, 4),
-            "scores": {label: round(score, 4) for label, score in verdict.scores.items()},
-            "since": self._clock.iso(self._since),
-            "level_dbfs": round(level_dbfs, 1) if math.isfinite(level_dbfs) else None,
-            "model": model,
-            "best": verdict.best,
-            "reason": verdict.reason,
-        }
-        if changed:
-            self.changes += 1
-            if self.publisher:
-                self.publisher.record_change(self._clock.iso(at), verdict.scene, previous, lasted)
-            self._on_change(verdict.scene)
-            self._print(state)
-        if changed or at - self.published_at >= STATE_SECONDS - _JITTER_SECONDS:
-            self.published_at = at
-            if self.publisher:
-                self.publisher.publish_state(state)
+        time, previous = self._clock.iso(at), self.state.scene if self.state else None
+        if verdict.scene != previous:
+            lasted = round(at - self._since, 1) if previous else None
+            self._since = at
+            self.send(
+                SceneEvent(
+                    time=time, scene=verdict.scene, previous=previous, previous_seconds=lasted
+                )
+            )
+        self.state = State(
+            time=time,
+            scene=verdict.scene,
+            confidence=round(verdict.confidence, _SCORE_DIGITS),
+            scores={label: round(score, _SCORE_DIGITS) for label, score in verdict.scores.items()},
+            since=self._clock.iso(self._since),
+            level_dbfs=round(level_dbfs, 1) if math.isfinite(level_dbfs) else None,
+            model=self._model,
+            best=verdict.best,
+            reason=verdict.reason,
+            sounds_like=verdict.sounds_like,
+            changing=verdict.changing,
+        )
+        self.send(self.state)
 
-    def _print(self, state: dict[str, Any]) -> None:
-        """With a broker, the journal is spared, and a closed or full output stops nothing."""
-        if self.publisher and self._to_journal:
-            return
-        note = scene_note(state)
-        try:
-            os.write(1, f"{state['time']}  {state['scene']}  ({note})\n".encode(errors="replace"))
-        except OSError as error:
-            if isinstance(error, BrokenPipeError) and not self.publisher:
-                raise
+    def _levels(self, reading: LevelReading) -> Levels:
+        figures = asdict(reading)
+        del figures["start"], figures["end"]
+        return Levels(time=self._clock.iso(reading.start), **figures)
 
-
-def _is_journal(descriptor: int) -> bool:
-    with suppress(OSError):
-        stream = os.fstat(descriptor)
-        return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
-    return False
+    def _sound_event(self, span: SoundSpan) -> SoundEvent:
+        return SoundEvent(
+            time=self._clock.iso(span.start),
+            sound=span.sound,
+            seconds=round(span.end - span.start, 1),
+            confidence=round(span.confidence, _SCORE_DIGITS),
+            peak_dbfs=round(span.peak_dbfs, 1),
+        )

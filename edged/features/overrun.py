@@ -44,6 +44,10 @@ class TimedPlugin(Plugin, frozen=True):
     def fixed_point(self) -> bool:  # type: ignore[override]
         return self.plugin.fixed_point
 
+    @property
+    def keeps_time(self) -> bool:  # type: ignore[override]
+        return self.plugin.keeps_time
+
     def input(self) -> Spec:
         return self.plugin.input()
 
@@ -70,7 +74,7 @@ class TimedPlugin(Plugin, frozen=True):
         """Built-in plugins do a bounded amount of work, so they are spared a thread."""
         began = time.monotonic()
         try:
-            if type(self.plugin).__module__.startswith("edged_plugins."):
+            if type(self.plugin).__module__.startswith(("edged.", "edged_plugins.")):
                 return work(*arguments)
             return self._in_worker(work, *arguments)
         finally:

@@ -1,7 +1,7 @@
 """The daemon's commands, and the Unix socket in the state folder that carries them.
 
-A request is one line of JSON, `{"command": ..., "arguments": {...}}`. The reply is one line with
-either `result`, or `error` and `exit_status`.
+A request is one line of JSON, `{"command": ..., "arguments": {...}, "input": ...}`. The reply is
+one line with either `result`, or `error` and `exit_status`.
 """
 
 import logging
@@ -24,6 +24,8 @@ from edged.errors import EdgedError, UsageError, did_you_mean
 log = logging.getLogger(__name__)
 
 Commands: TypeAlias = Mapping[str, Callable[[dict[str, Any]], Any]]
+Lookup: TypeAlias = Callable[[str, str | None], Commands]
+"""Gives the table that holds a command, for the input that the request names, if any."""
 
 SOCKET = "control.sock"
 MAX_REQUEST_BYTES = 1 << 16
@@ -122,8 +124,8 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
     request_queue_size = 32
 
-    def __init__(self, state_dir: Path, commands: Commands) -> None:
-        self._path, self._commands = state_dir / SOCKET, commands
+    def __init__(self, state_dir: Path, lookup: Lookup) -> None:
+        self._path, self._lookup = state_dir / SOCKET, lookup
         self._path.unlink(missing_ok=True)
         with _address(state_dir) as address:
             super().__init__(address, socketserver.BaseRequestHandler)
@@ -147,10 +149,11 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
     def _answer(self, line: bytes) -> _Reply:
         try:
             asked = msgspec.json.decode(line, type=_Request)
-        except (ValueError, RecursionError) as error:
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             return _Reply(None, f"a request is one line of JSON, up to 64 kB: {error}", 2)
         try:
-            return _Reply(call(self._commands, asked.command, asked.arguments))
+            commands = self._lookup(asked.command, asked.input)
+            return _Reply(call(commands, asked.command, asked.arguments))
         except EdgedError as error:
             return _Reply(None, str(error), error.exit_status)
         except Exception as error:

@@ -22,7 +22,7 @@ def folder(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("c") / request.param
     folder.mkdir()
     (folder / control.SOCKET).touch()  # as a killed daemon leaves it
-    with closing(control.ControlServer(folder, COMMANDS)):
+    with closing(control.ControlServer(folder, lambda *_: COMMANDS)):
         yield folder
     assert not list(folder.iterdir())
 
@@ -59,5 +59,5 @@ def test_a_daemon_that_is_still_starting_is_waited_for(tmp_path):
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(control.request, tmp_path, "echo", {"a": 1})
         assert not wait([reply], timeout=0.3).done
-        with closing(control.ControlServer(tmp_path, COMMANDS)):
+        with closing(control.ControlServer(tmp_path, lambda *_: COMMANDS)):
             assert reply.result() == {"a": 1}
