@@ -118,7 +118,9 @@ def _listen(settings: InputSettings) -> list[Chunk]:
 def _unheard(config: Config, running: Health | None, reason: str) -> Finding:
     """Hardware serves one program at a time, and that may well be the daemon."""
     if running and (running.input.source, running.input.state) == (config.input.name, "ok"):
-        text = f"the running daemon holds {config.input.name} and hears it ({running.input.layout})."
+        text = (
+            f"the running daemon holds {config.input.name} and hears it ({running.input.layout})."
+        )
         return Finding("warn", "input", f"{text} Stop the daemon to test the signal.")
     return Finding("FAIL", "input", reason)
 

@@ -40,7 +40,7 @@ class _Parser(argparse.ArgumentParser):
         self.register("action", None, _Once)
 
     def error(self, message: str) -> NoReturn:
-        super().error(without_secrets(message))
+        super().error(without_secrets(message, sys.argv[1:]))
 
 
 def dispatch(

@@ -43,7 +43,7 @@ class Daemon:
         self._notifier = Notifier()
         self._control: control.ControlServer | None = None
         self._journal = Journal(config.state_dir, config.history)
-        self._page = Page(config.state_dir, self._command_tables)
+        self._page = Page(config.state_dir, self._command_tables, self._journal.history)
         self._shared = Shared(
             journal=self._journal,
             process=Process(),

@@ -16,7 +16,13 @@ FLUSH_SECONDS = 10.0
 
 def settings_of(config: Config) -> object:
     """The outputs are opened anew when this changes."""
-    return config.name, config.is_named, config.mqtt, config.fleet.public_key_file, config.fleet.group
+    return (
+        config.name,
+        config.is_named,
+        config.mqtt,
+        config.fleet.public_key_file,
+        config.fleet.group,
+    )
 
 
 class Outputs:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from edged.analysers.levels.analyser import LevelReading
 from edged.analysers.scene.decision import Verdict
-from edged.analysers.sounds.analyser import SoundChange, SoundSpan
+from edged.analysers.sounds.findings import SoundChange, SoundSpan
 from edged.base.clock import Clock
 from edged.base.messages import (
     Levels,

@@ -32,6 +32,7 @@ from edged.errors import EdgedError
 from edged.inputs.capture.source import Chunk, End, Loss, Source
 from edged.journal.writer import Journal
 from edged.model.store import STARTER, ModelStore
+from edged.outputs.control import Commands
 from edged.teach.teacher import Teacher
 
 log = logging.getLogger(__name__)
@@ -83,7 +84,7 @@ class Station:
             first = self._source.read(OPEN_SECONDS if config.input.kind == "file" else 0)
             self._teacher = Teacher(config.state_dir, self.models, self.wake)
             opened.callback(self._teacher.close)
-            self.commands = {
+            self.commands: Commands = {
                 "status": lambda _: self.status(),
                 "calibrate": self._calibration.command,
                 **self._teacher.commands,

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from edged.base import folders
+from edged.cli import main
 from edged.cli.run import add_arguments
 from edged.daemon.config import KEYS, find_state_dir, load_config, load_run_config
 from edged.errors import UsageError
@@ -134,6 +135,15 @@ def test_all_errors_come_at_once_with_hints(load, monkeypatch):
         (EXAMPLE.encode("utf-16"), "Save it as UTF-8"),
         ("name = hall", r"not valid TOML: .*line 1"),
         ("a = " + "[" * 5000, "not valid TOML"),
+        ("a" + ".a" * 20_000 + " = 1", "line 1 has a key of more than 32 dotted parts"),
+        ("\nx = {" + '"a" . ' * 20_000 + "a = 1}", "line 2 has a key of more than"),
+        ("[" + "a." * 20_000 + "a]", "more than 32 dotted parts"),
+        ("min_confidence = " + "9" * 5000, "thousands of digits"),
+        ("min_confidence = 0x" + "f" * 5000, "out of range|<= 1"),
+        ("inputs = 1", "each input is a table"),
+        ('[inputs."a/b"]\nsource = "mic"', "part of a topic"),
+        ('[inputs.a]\nmodle = "x"', 'Did you mean "model"'),
+        ('input.source = "mic"\n[inputs.a]', "cannot stand beside"),
         ("#" * 2_000_000, "1 MB at most"),
         ('mqtt = "mqtt://host"', "this is a table"),
         ('[mqtt]\nname = "x"', "belongs above the first table"),
@@ -217,6 +227,63 @@ def test_default_names_are_stable_and_differ_between_clones(tmp_path, monkeypatc
     assert name == folders.default_name(Path("/state"), tmp_path / "a")
     assert name != folders.default_name(Path("/state"), tmp_path / "b")
     assert name != folders.default_name(Path("/instance"), tmp_path / "a")
+
+
+def test_a_flood_of_unknown_keys_gets_a_short_message(load):
+    with pytest.raises(UsageError, match="more than 20 settings are wrong") as raised:
+        load("".join(f"key{number} = 1\n" for number in range(80_000)))
+    assert len(str(raised.value)) < 10_000
+
+
+def test_a_long_key_is_not_quoted_in_full(load):
+    with pytest.raises(UsageError) as raised:
+        load("k" * 500_000 + " = 1")
+    assert len(str(raised.value)) < 1000
+
+
+SEVERAL = """
+name = "hall"
+features = ["mfcc"]
+mqtt.client_id = "pi"
+
+[inputs.hall]
+
+[inputs.Porch]
+source = "mic:USB"
+channels = [2]
+model = "porch.onnx"
+features = ["mspc"]
+"""
+
+
+def test_each_named_input_looks_like_a_daemon_of_that_name(load, tmp_path):
+    config = load(SEVERAL)
+    hall, porch = config.stations()
+    assert (hall.name, hall.input.name, hall.features) == ("hall", "mic", ("mfcc",))
+    assert (hall.state_dir, hall.mqtt.client_id) == (config.state_dir, "pi")
+    assert (porch.name, porch.input.channels, porch.features) == ("Porch", (2,), ("mspc",))
+    assert porch.model == str(tmp_path / "porch.onnx")
+    assert porch.state_dir == config.state_dir / "inputs/Porch"
+    assert porch.mqtt.client_id not in (None, "pi")
+
+
+def test_flags_and_variables_beat_named_inputs(load, monkeypatch):
+    monkeypatch.setenv("EDGED_INPUTS__PORCH__SOURCE", "mic:Other")
+    [porch] = load(SEVERAL, "--input", "Porch", "--features", "texture").stations()
+    assert (porch.name, porch.input.source, porch.features) == ("Porch", "mic:Other", ("texture",))
+    [lone] = load(SEVERAL, "--input", "a.wav").stations()
+    assert (lone.name, lone.input.source) == ("hall", "a.wav")
+
+
+def test_two_inputs_cannot_share_standard_input(load):
+    with pytest.raises(UsageError, match="only one of a and b can read standard input"):
+        load('inputs.a.source = "-"\ninputs.b.source = "-"')
+
+
+def test_a_flag_that_is_given_twice_is_refused(capsys):
+    with pytest.raises(SystemExit):
+        main(["check", "--features", "mspc", "--features", "mfcc"])
+    assert "--features is given twice" in capsys.readouterr().err
 
 
 def test_the_docs_list_just_the_keys_and_their_example_loads(load):

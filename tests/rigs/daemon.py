@@ -77,13 +77,13 @@ class RunningDaemon:
         self.process.stdin.write(header + (np.clip(pcm, -1, 1) * 32767).astype("<i2").tobytes())
         self.process.stdin.flush()
 
-    def request(self, command, **arguments):
-        return control.request(self.state_dir, command, arguments)
+    def request(self, command, input_name=None, **arguments):
+        return control.request(self.state_dir, command, arguments, input_name)
 
     def status(self):
         return self.wait_for(lambda _: True)
 
-    def wait_for(self, condition, timeout=90):
+    def wait_for(self, condition, timeout=90, input_name=None):
         """The first status, as `edged status --json` gives it, that satisfies `condition`."""
         last = None
 
@@ -91,13 +91,16 @@ class RunningDaemon:
             nonlocal last
             assert self.process.poll() is None, self.stderr
             with suppress(EdgedError):
-                last = self.request("status")
+                last = self.request("status", input_name)
             return last and condition(last) and last
 
         return wait_until(satisfied, timeout, lambda: f"{json.dumps(last)}\n{self.stderr}")
 
-    def wait_for_scene(self, scene, timeout=90):
-        return self.wait_for(lambda s: s["state"] and s["state"]["scene"] == scene, timeout)
+    def wait_for_scene(self, scene, timeout=90, input_name=None):
+        def has_scene(status):
+            return status["state"] and status["state"]["scene"] == scene
+
+        return self.wait_for(has_scene, timeout, input_name)
 
     def reload(self, config=None):
         """Send SIGHUP, after writing `config` if given."""
