@@ -1,3 +1,5 @@
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -13,8 +15,9 @@ def check(capsys, scene_model, tmp_path):
 
     def run(*flags, pcm=LEFT, rate=48000):
         write_wav(tmp_path / "heard.wav", pcm, rate)
-        usual = ["--model", str(scene_model), "--input", str(tmp_path / "heard.wav")]
-        status = main(["check", *usual, *flags])
+        usual = {"--model": str(scene_model), "--input": str(tmp_path / "heard.wav")}
+        given = usual | dict(zip(flags[::2], flags[1::2], strict=True))
+        status = main(["check", *chain(*given.items())])
         lines = capsys.readouterr().out.splitlines()
         return status, {line[5:16].strip(): (line[:5].strip(), line[16:]) for line in lines}
 

@@ -106,11 +106,11 @@ def test_labels_go_on_while_the_disk_is_full(daemon, broker, subscriber):
     resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
     run.play("birds", 24)
     subscriber.wait_for("event", lambda event: event["scene"] == "birds")
-    subscriber.wait_for("health", lambda health: "outbox" in str(health["problems"]))
+    subscriber.wait_for("health", lambda health: "journal" in str(health["problems"]))
     resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     run.play("traffic", 24)
     subscriber.wait_for("scene", "traffic")
-    run.wait_for(lambda status: "outbox" not in str(status["health"]["problems"]))
+    run.wait_for(lambda status: "journal" not in str(status["health"]["problems"]))
 
 
 @pytest.mark.parametrize("state", [".", "absent"])

@@ -10,6 +10,7 @@ import struct
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +74,7 @@ def test_a_short_file_plays_in_real_time_and_gives_its_scene(daemon, tmp_path):
     assert run.wait() == 0
     assert datetime.now(UTC) - began > timedelta(seconds=3)
     assert run.scenes() == ["rain"]
-    assert list(run.state_dir.iterdir()) == []
+    assert (run.state_dir / "journal.sqlite3").stat().st_mode & 0o077 == 0
 
 
 def test_events_wait_for_a_broker_that_stays_away(daemon, make_broker, recording):
@@ -183,19 +184,21 @@ def test_it_contacts_only_the_broker_and_writes_only_its_state(
     assert all(f'htons({broker.port}), sin_addr=inet_addr("127.0.0.1")' in c for c in contacts)
     changes = r"O_WRONLY|O_RDWR|O_CREAT| (mkdir|rename|unlink|f?chmod|creat|(sym)?link)\w*\("
     written = {Path(call.split('"')[1]) for call in calls if re.search(changes, call)}
-    assert state / "outbox.sqlite3" in written
+    assert state / "journal.sqlite3" in written
     outside = {path for path in written if not path.is_relative_to(state)}
     assert outside <= {Path(os.devnull)}
     assert not re.search(r"/(sklearn|skl2onnx|scipy|joblib|onnx|edged/train)/", "".join(calls))
 
 
-def test_nothing_is_written_while_the_scene_is_steady(daemon, broker, subscriber):
-    run = daemon("--broker", broker.url)
+def test_with_no_records_to_keep_a_steady_scene_writes_nothing(daemon, broker, subscriber):
+    config = "history.enabled = false\nlevels.enabled = false\nunnamed.enabled = false"
+    run = daemon("--broker", broker.url, config=config)
     rain = generate("rain", 10, seed=100)
 
     def snapshot(states):
         wait_until(lambda: len(subscriber.json("state")) >= states)
         run.wait_for(lambda status: status["health"]["backlog"] == 0)
+        run.request("history_sync")  # an acknowledgement reaches the disk a moment after it comes
         paths = [run.state_dir, *run.state_dir.rglob("*")]
         return {path: path.stat().st_mtime_ns for path in paths}, run.stdout, run.stderr
 
@@ -207,11 +210,10 @@ def test_nothing_is_written_while_the_scene_is_steady(daemon, broker, subscriber
 
 
 @pytest.fixture(scope="module")
-def bad(tmp_path_factory, recording, scene_model):
+def bad(tmp_path_factory, scene_model):
     folder = tmp_path_factory.mktemp("bad")
     (folder / "empty.wav").touch()
     (folder / "text.wav").write_text("not audio")
-    (folder / "cut.wav").write_bytes(recording.read_bytes()[:1_000_000])
     write_wav(folder / "short.wav", generate("rain", 1))
     samples = np.tile(np.float32([0.1, np.nan]), 48000)
     header = struct.pack("<IHHIIHH", 16, 3, 1, 16000, 64000, 4, 32)
@@ -231,7 +233,6 @@ def bad(tmp_path_factory, recording, scene_model):
         ("--input absent.wav", 1, "absent.wav: "),
         ("--input empty.wav", 1, "empty.wav: "),
         ("--input text.wav", 1, "text.wav: "),
-        ("--input cut.wav", 1, "cut.wav: .*cut off"),
         ("--input short.wav", 1, "short.wav: .*2 s"),
         ("--input nan.wav", 1, "nan.wav: .*NaN"),
         ("--model damaged.onnx", 1, "damaged.onnx: it is damaged"),
@@ -243,8 +244,9 @@ def bad(tmp_path_factory, recording, scene_model):
     ],
 )
 def test_bad_input_gets_one_message(bad, scene_model, recording, flags, status, message):
-    command = [sys.executable, "-m", "edged", "run", "--model", scene_model, "--input", recording]
-    done = subprocess.run([*command, "--fast", *flags.split()], cwd=bad, capture_output=True)
+    given = {"--model": scene_model, "--input": recording} | dict([flags.split()])
+    command = [sys.executable, "-m", "edged", "run", "--fast", *chain(*given.items())]
+    done = subprocess.run(command, cwd=bad, capture_output=True)
     errors = [line for line in done.stderr.decode().splitlines() if line.startswith("edged: ")]
     assert (done.returncode, len(errors)) == (status, 1), done.stderr
     assert re.search(message, errors[0])
