@@ -10,7 +10,7 @@ import pytest
 from edged.errors import EdgedError, UsageError
 from edged.outputs.web import listener, server
 from edged.outputs.web.settings import WebSettings
-from tests.rigs.broker import wait_until
+from tests.rigs.broker import free_port, wait_until
 from tests.rigs.page import fetch
 
 JSON = {"Content-Type": "application/json"}
@@ -27,11 +27,6 @@ def signed(page):
 
 def connect(page):
     return socket.create_connection(("127.0.0.1", urlsplit(page.url).port), 60)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def test_on_loopback_anyone_may_look_but_a_change_needs_the_token(scripted):

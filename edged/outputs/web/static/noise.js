@@ -6,6 +6,7 @@ import { dateTitle, decibels, percent, sceneTitle, soundTitle } from "./words.js
 
 const SMALLEST_SHARE = 0.005;
 const SHOWN_SHARES = 6;
+const WHOLE_DAY = 0.95;
 const PARTS = { Day: "lday", Evening: "levening", Night: "lnight", Lden: "lden" };
 
 function largest(shares) {
@@ -41,6 +42,8 @@ function breakdown(noise) {
     "div", "stack",
     el("dl", "facts figures", ...facts(figures)),
     el("p", "soft", `Measured over ${percent(Math.max(noise.heard, 0.01))} of the day.`, noise.lden === null && " Lden needs some of the day, the evening and the night."),
+    noise.clipped && el("p", "soft", "The microphone clipped at times, so the true levels were higher."),
+    noise.narrow_band && el("p", "soft", "The input lacks high frequencies, so the true levels may be higher."),
     el("h3", "", "Sound energy by scene"), sceneBar(scenes), sceneLegend(scenes),
     sounds.length > 0 && el("h3", "", "Sound energy by sound"),
     el("ul", "stack", ...sounds.slice(0, SHOWN_SHARES).map(soundRow)),
@@ -49,7 +52,8 @@ function breakdown(noise) {
 
 function dayInWeek([date, noise]) {
   const lden = noise.lden === null ? "No Lden" : `Lden ${decibels(noise.lden, noise.unit)}`;
-  const title = el("bdi", "", dateTitle(date), sceneBar(largest(noise.energy_by_scene)));
+  const part = noise.heard < WHOLE_DAY && el("span", "soft", ` ${percent(noise.heard)} heard`);
+  const title = el("bdi", "", dateTitle(date), part, sceneBar(largest(noise.energy_by_scene)));
   const node = el("details", "", el("summary", "", title, el("span", "soft", lden)), breakdown(noise));
   node.dataset.key = date;
   node.open = [...$("noise-days").children].some((old) => old.open && old.dataset.key === date);

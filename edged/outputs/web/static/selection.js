@@ -47,7 +47,7 @@ function describe(lane, block) {
   const { start, end, title, scene } = block;
   const sounds = scene && soundsDuring(lane, block);
   return [
-    el("p", "", scene && dot(scene), el("b", "", el("bdi", "", title)), el("span", "soft", ` ${duration(end - start)}`)),
+    el("p", "", scene && dot(scene), el("b", "", el("bdi", "", title)), " ", el("span", "soft", duration(end - start))),
     el("p", "soft", `${day(start)}, ${exactClock(start)} to ${exactClock(end)}`),
     sounds && el("p", "soft", `Sounds: ${sounds}`),
   ];
@@ -66,7 +66,7 @@ function show() {
   const span = spanToLabel();
   $("block").hidden = !lanes.length;
   $("label-span").hidden = !span || !canLabel(span.end);
-  $("label-span").textContent = block ? "Label this span" : "Label a span";
+  $("label-span").textContent = block ? "Label this" : "Label a span";
   $("zoom").hidden = !block || !lane.period.date;
   if (block) lane.node.append(place(marker, lane.period, block));
   else marker.remove();

@@ -1,7 +1,7 @@
 // The recurring sound that no label fits, and labelling any span of the last days.
 
 import { ask, field, labelField } from "./actions.js";
-import { get } from "./api.js";
+import { post } from "./api.js";
 import { $, actionButton, draw, el, write } from "./dom.js";
 import { clock, count, duration, forPage, moment, unixTime } from "./words.js";
 
@@ -93,7 +93,7 @@ export async function refreshUnnamed() {
   if (performance.now() < due) return;
   due = performance.now() + REFRESH_MS;
   try {
-    latest = await get("unnamed");
+    latest = await post("unnamed");
   } catch (error) {
     if (!error.status) due = 0;
     return write("unnamed-note", error.message);

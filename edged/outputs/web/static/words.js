@@ -42,7 +42,7 @@ export function duration(seconds) {
   const minutes = Math.round(seconds / 60);
   if (seconds < 100) return `${Math.round(seconds)} s`;
   if (minutes < 60) return `${minutes} min`;
-  if (minutes >= 2 * MINUTES_PER_DAY) return `${Math.floor(minutes / MINUTES_PER_DAY)} days`;
+  if (minutes > 7 * MINUTES_PER_DAY) return `${Math.floor(minutes / MINUTES_PER_DAY)} days`;
   return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
 }
 
