@@ -55,9 +55,9 @@ function exampleRow({ id, label, time, seconds, state, used }) {
   );
 }
 
-function wholeLabelRow(label) {
+function wholeLabelRow(label, sound) {
   const what = `all of “${label}”`;
-  const buttons = [renameButton(what, label, { label }), forgetButton(what, { label })];
+  const buttons = [renameButton(what, label, { label, sound }), forgetButton(what, { label, sound })];
   return el("div", "example", el("p", "", "All of these"), ...buttons);
 }
 
@@ -70,7 +70,7 @@ function group(key, marker, title, amount, rows) {
 }
 
 function labelRows({ label, examples }) {
-  return [...examples.map(exampleRow), examples.length > 1 && wholeLabelRow(label)];
+  return [...examples.map(exampleRow), examples.length > 1 && wholeLabelRow(label, examples[0].kind === "sound")];
 }
 
 function sceneGroup(scene) {

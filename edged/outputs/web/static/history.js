@@ -103,6 +103,7 @@ async function load() {
     due = performance.now() + REFRESH_MS[view.range];
     show();
   } catch (error) {
+    if (error.status) due = performance.now() + REFRESH_MS.day;
     write("history-note", `The timeline is not up to date. ${error.message}`);
   }
 }
@@ -137,7 +138,7 @@ $("later").onclick = () => page(1);
 document.addEventListener("unnamed", redraw);
 document.addEventListener("reveal", async ({ detail: { start, end, kind = "unnamed" } }) => {
   const middle = (start + end) / 2;
-  await go({ range: "hour", until: middle + HOUR / 2 < today.now ? middle + HOUR / 2 : null });
+  await go({ range: "hour", until: middle + HOUR / 2 < today?.now ? middle + HOUR / 2 : null });
   chooseAt(middle, kind, "scene");
   $("history").scrollIntoView();
 });
