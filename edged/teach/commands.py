@@ -109,4 +109,4 @@ def parse(command: str, arguments: dict[str, Any]) -> Nothing:
     try:
         return msgspec.convert(arguments, COMMANDS[command], strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise UsageError(f"{command}: {error}") from error
+        raise UsageError(f"{command}: {str(error).replace('`', '')}") from error

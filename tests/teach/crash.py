@@ -10,14 +10,16 @@ import signal
 import sys
 from pathlib import Path
 
+import msgspec
+
 from edged.features import registry
-from edged.teach.models import TaughtModels
+from edged.model.taught import TaughtModels
 from edged.teach.store import Store
 
 
 def change(folder, model, fatal):
     store, count = Store(folder), itertools.count(1)
-    models, features = TaughtModels(store), store.features(store.index.examples[0])
+    models, features = TaughtModels(folder), store.features(store.index.examples[0])
 
     def kill(event, details):
         touches = event in ("open", "os.rename", "os.remove") and str(folder) in str(details[0])
@@ -25,10 +27,12 @@ def change(folder, model, fatal):
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(kill)
-    store.add("added", features)
-    models.install(model, "first")
-    models.install(model, "second")
-    models.undo()
+    models.save()
+    store.catch_up()
+    store.add("rain", msgspec.msgpack.encode(features), 20)
+    rain = [example for example in store.index.examples if example.label == "rain"]
+    store.change([msgspec.structs.replace(example, label="wet") for example in rain])
+    models.install(model, "new", ())
 
 
 if __name__ == "__main__":

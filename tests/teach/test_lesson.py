@@ -1,5 +1,9 @@
+import copy
+import math
+import pickle
 import time
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -7,47 +11,78 @@ from edged.demo.scenes import generate
 from edged.features.pipeline import Pipeline
 from edged.features.recipes import load_recipe
 from edged.teach.lesson import Lesson
+from edged.teach.moment import Moment, Syllabus
+from edged.teach.recent import Recent
+from edged.teach.store import Features
 
 RATE = 16000
 
 
-def lesson_of(seconds):
-    return Lesson("x", seconds, load_recipe().plugins, 10, "float32")
+@pytest.fixture
+def syllabus():
+    return Syllabus(load_recipe().plugins, 10, "float32")
 
 
-@pytest.mark.parametrize("block", [777, 2 * RATE, 30 * RATE])
-def test_an_example_is_the_windows_of_just_its_span(block):
-    pcm = np.hstack([generate("rain", 25, seed=seed, rate=RATE) for seed in (0, 1)])
-    lesson = lesson_of(21)
-    for start in range(0, len(pcm), block):
-        lesson.feed(pcm[start : start + block], RATE)
-    kept = lesson.features().windows()
-    expected = Pipeline(load_recipe().plugins, RATE, 2).feed(pcm[: 20 * RATE])
-    assert lesson.over
-    assert [w.end for w in kept] == list(range(2, 21, 2))
-    for ours, theirs in zip(kept, expected, strict=True):
-        assert (ours.seconds, ours.signal) == (theirs.seconds, theirs.signal)
-        assert list(ours.summaries) == list(load_recipe().plugins)
-        for name, values in theirs.summaries.items():
-            np.testing.assert_array_equal(ours.summaries[name], values)
+def moments(pcm, plugins=None, rate=RATE, start=math.inf):
+    steps = Pipeline(plugins or {}, rate, pcm.shape[1]).steps(pcm)
+    return [Moment(step, plugins or {}, None, 0, start + step.window.end) for step in steps]
 
 
-def test_audio_from_before_the_command_is_left_out(monkeypatch):
-    quiet = generate("rain", 6, rate=RATE)
-    pcm = np.concatenate([np.resize([[0.9], [-0.9]], (3 * RATE, 1)).astype("f4"), quiet])
+def taken(lesson, heard):
+    for moment in heard:
+        lesson.hear(moment)
+    example = lesson.take()
+    return example, msgspec.msgpack.decode(example.content, type=Features).windows()
+
+
+def assert_same(ours, theirs, rtol=0.0):
+    for one, other in zip(ours, theirs, strict=True):
+        assert (one.end, one.seconds) == (other.end, other.seconds)
+        assert one.signal.level_dbfs == pytest.approx(other.signal.level_dbfs, abs=0.5)
+        assert one.summaries.keys() == other.summaries.keys()
+        for name, values in other.summaries.items():
+            np.testing.assert_allclose(one.summaries[name], values, rtol, rtol)
+
+
+def stereo(seconds, rate=RATE):
+    return np.hstack([generate("rain", seconds, seed=seed, rate=rate) for seed in (0, 1)])
+
+
+def test_an_example_is_the_windows_of_just_its_span(syllabus, monkeypatch):
+    pcm = stereo(26)
     monkeypatch.setattr(time, "monotonic", lambda: 103.0)
-    lesson = lesson_of(4)
-    for index in range(4):
-        lesson.feed(pcm[index * 2 * RATE :][: 2 * RATE], RATE, ended=102.0 + 2 * index)
-    expected = Pipeline({}, RATE, 1).feed(quiet[: 4 * RATE])
-    assert [w.signal for w in lesson.features().windows()] == [w.signal for w in expected]
+    _, kept = taken(Lesson("x", 21, syllabus), moments(pcm, start=100.0))
+    assert_same(kept, Pipeline(syllabus.plugins, RATE, 2).feed(pcm[4 * RATE : 24 * RATE]))
+    assert list(kept[0].summaries) == list(syllabus.plugins)
 
 
 @pytest.mark.parametrize("value", [0.0, np.nan])
-def test_no_window_with_zeros_or_nan_is_kept(value):
-    pcm = generate("rain", 40, rate=RATE)
-    pcm[20 * RATE :] = value
-    lesson = lesson_of(40)
-    lesson.feed(pcm, RATE)
-    assert "muted" in lesson.fault
-    assert 12 <= lesson.features().windows()[-1].end <= 20
+@pytest.mark.parametrize(
+    ("start", "end", "kept", "words"),
+    [(12, 20, 12, "muted"), (18, 20, 18, "2 s held zeros"), (6.5, 8.5, 18, "held zeros")],
+)
+def test_zeros_are_never_kept_or_passed_over_in_silence(syllabus, value, start, end, kept, words):
+    pcm = generate("rain", 20, rate=RATE)
+    pcm[int(start * RATE) : int(end * RATE) if value == 0 else int(end) * RATE] = value
+    lesson = Lesson("x", 20, syllabus)
+    example, windows = taken(lesson, moments(pcm))
+    assert words in (lesson.fault or example.remark)
+    assert example.seconds == kept
+    assert np.ptp([window.signal.level_dbfs for window in windows]) < 3
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_correction_has_the_windows_that_a_lesson_would(syllabus, shared):
+    pcm, recent = (stereo(20) * 32768).astype(np.int16), Recent(syllabus)
+    for moment in moments(pcm, syllabus.plugins if shared else None):
+        recent.add(moment)
+    assert_same(recent.since_the_change(), Pipeline(syllabus.plugins, RATE, 2).feed(pcm), 1e-3)
+
+
+@pytest.mark.parametrize(("shared", "megabytes"), [(True, 1.5), (False, 6.5)])
+def test_the_last_half_minute_takes_little_memory(syllabus, shared, megabytes):
+    recent = Recent(syllabus)
+    for moment in moments(stereo(2, 48000), syllabus.plugins if shared else None, 48000) * 20:
+        recent.add(copy.deepcopy(moment))
+    assert recent.seconds == 30
+    assert len(pickle.dumps(recent)) < megabytes * 2**20

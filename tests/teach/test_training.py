@@ -1,19 +1,24 @@
 """The trainer's process, with scripts in its place that fail in each way."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from edged.errors import EdgedError
 from edged.features.recipes import load_recipe
 from edged.model.file import Model
-from edged.teach import training
+from edged.teach import coach, training
 from edged.train import taught
 from tests.rigs.broker import wait_until
+
+HOG = 'import time; held = b"x" * (150 << 20); time.sleep(100)'
 
 
 @pytest.fixture
@@ -30,7 +35,9 @@ def script(tmp_path_factory, monkeypatch):
         ("echo first >&2; echo the cause >&2; exit 1", "the cause"),
         ("kill -9 $$", "killed by signal 9"),
         ("sleep 100", "stopped after"),
-        ('echo junk > "$4"', "not installed: it is damaged"),
+        ('echo junk > "$4"', "no new model: it is damaged"),
+        ("echo 'Bad. Try `edged-train fit`.' >&2; exit 1", "no new model: Bad."),
+        (f"exec {sys.executable} -c '{HOG}'", "more than its 100 MB"),
         ("true", "No such file"),
     ],
 )
@@ -40,11 +47,13 @@ def test_a_failed_trainer_changes_nothing(
     script(text)
     pupil = make_pupil()
     with monkeypatch.context() as patch:
-        patch.setattr(training, "TIMEOUT_SECONDS", 0.2 if "sleep" in text else 60)
+        patch.setattr(training, "TIMEOUT_SECONDS", 0.2 if text == "sleep 100" else 60)
+        patch.setattr(training, "MAX_RESIDENT_BYTES", 100 << 20)
         pupil.teach("rain")
         assert words in pupil.teach("birds")
-    assert pupil.model is pupil.configured
+    assert pupil.model.name == "starter"
     assert not list(pupil.state_dir.glob("taught/*.onnx"))
+    assert "`" not in pupil.notices()
     script(f'cp "{scene_model}" "$4"')
     pupil("train"), pupil.settle()
     assert pupil.model.name == "taught-1"
@@ -65,6 +74,7 @@ def test_the_trainer_yields_and_gives_way_to_newer_examples(
     assert os.getpriority(os.PRIO_PROCESS, int(first.name)) == min(ours + 10, 19)
     assert (first / "oom_score_adj").read_text() == "1000\n"
     assert b"secret" not in (first / "environ").read_bytes()
+    assert "unlimited" not in re.search("Max data size.*", (first / "limits").read_text())[0]
     pupil("rename", example=1, to="wet")
     wait_until(lambda: not first.exists() and len(pids.read_text().split()) == 2)
     pupil.teacher.close()
@@ -80,8 +90,9 @@ def test_without_the_trainer_a_copy_of_the_store_trains_elsewhere(
         taught.load(tmp_path, load_recipe())
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "sklearn", None)
-        assert "edged-train fit taught --out" in pupil.teach("birds")
-    assert pupil.teacher.status()["ok"]
+        assert "no trainer" in pupil.teach("birds")
+    assert "edged-train fit taught --out" in pupil("examples")["notices"][-1]["hint"]
+    assert pupil.teacher.status.ok
     copy, out = shutil.copytree(tmp_path / "taught", tmp_path / "laptop"), tmp_path / "home.onnx"
     command = [sys.executable, "-m", "edged.train", "fit", copy, "--out", out]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -91,9 +102,38 @@ def test_without_the_trainer_a_copy_of_the_store_trains_elsewhere(
         taught.load(copy, load_recipe("mfcc-gmm"))
 
 
-def test_a_long_store_is_thinned_only_where_it_is_plentiful(pupil, monkeypatch):
-    pupil.teach("rain", 80), pupil.teach("birds")
-    monkeypatch.setattr(taught, "MAX_WINDOWS", 30)
-    (rain, birds), _ = taught.load(pupil.state_dir, load_recipe())
-    assert [window.end for window in rain.windows] == list(range(2, 81, 6))
-    assert len(birds.windows) == 10
+def test_the_trainer_dies_with_a_killed_daemon(script, tmp_path):
+    pids = tmp_path / "pids"
+    pids.touch()
+    script(f'echo $$ >> "{pids}"; exec sleep 1000')
+    code = (
+        "import pathlib, sys; from edged.teach import training;"
+        f"training._program = lambda: {training._program()!r};"
+        "training.Training(pathlib.Path('.'), print); sys.stdin.read()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as daemon:
+        trainer = psutil.Process(int(wait_until(pids.read_text)))
+        daemon.kill()
+
+    def is_dead():
+        try:
+            return trainer.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(is_dead)
+
+
+def test_a_forgotten_label_goes_even_if_no_new_model_can_be_made(pupil, monkeypatch):
+    for scene in ("rain", "birds", "machine"):
+        pupil.teach(scene)
+
+    def fail(_, done):
+        run = SimpleNamespace(kill=lambda: None)
+        done(run, EdgedError("no luck."))
+        return run
+
+    monkeypatch.setattr(coach, "Training", fail)
+    pupil("forget", label="rain"), pupil.settle()
+    assert pupil.model.name == "starter"
+    assert not list(pupil.state_dir.glob("taught/*.onnx"))
