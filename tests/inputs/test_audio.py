@@ -1,13 +1,14 @@
-import io
 import socket
+import struct
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from edged.demo.scenes import generate, write_wav
 from edged.errors import EdgedError
-from edged.inputs.audio import open_audio, open_stream
+from edged.inputs.audio import open_audio
 
 RATE = 48000
 
@@ -32,19 +33,80 @@ def convert(source, target, *flags):
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
-        *[(f"a.{kind}", []) for kind in ("wav", "flac", "mp3", "m4a", "ogg", "aiff", "webm")],
+        *[(f"a.{kind}", []) for kind in ("wav", "flac", "mp3", "ogg", "aiff", "webm")],
         ("first.m4a", ["-movflags", "faststart"]),
         ("rf64.wav", ["-rf64", "always"]),
     ],
 )
-def test_a_whole_file_is_read_and_a_cut_one_refused(wav, tmp_path, name, flags):
+def test_a_file_is_read_whole_and_a_cut_one_as_far_as_it_goes(wav, tmp_path, name, flags, caplog):
     path = tmp_path / name
     convert(wav, path, *flags)
     assert read(path).shape == (pytest.approx(6 * RATE, abs=2048), 2)
-    content = path.read_bytes()
-    path.write_bytes(content[: len(content) * 2 // 3])
-    with pytest.raises(EdgedError, match=f"{name}.*cut off"):
-        read(path)
+    assert not caplog.text
+    whole, content = read(path), path.read_bytes()
+    path.write_bytes(content[: len(content) * 2 // 3 + 1])
+    part = read(path)
+    assert len(part) == pytest.approx(4 * RATE, abs=RATE)
+    assert np.array_equal(part[: 3 * RATE], whole[: 3 * RATE])
+    assert name == "a.ogg" or "its header says 6.0 s" in caplog.text  # Ogg states no length
+
+
+def test_damage_in_the_middle_or_a_lost_index_is_refused(wav, tmp_path):
+    convert(wav, tmp_path / "a.m4a")
+    content = (tmp_path / "a.m4a").read_bytes()
+    for damaged in (content[:50_000], content[:30_000] + b"\xff" * 9000 + content[39_000:]):
+        (tmp_path / "a.m4a").write_bytes(damaged)
+        with pytest.raises(EdgedError, match="damaged or cut off"):
+            read(tmp_path / "a.m4a")
+
+
+@pytest.mark.parametrize("flags", [[], ["-rf64", "always"], ["-c", "pcm_s24le"]])
+@pytest.mark.parametrize("share", [0.25, 2])
+def test_a_wrong_length_in_a_wav_header(wav, tmp_path, caplog, share, flags):
+    path = tmp_path / "a.wav"
+    convert(wav, path, *flags)
+    content = bytearray(path.read_bytes())
+    at = 28 if "-rf64" in flags else content.index(b"data") + 4
+    size = int.from_bytes(content[at : at + 4], "little")
+    content[at : at + 4] = int(size * share).to_bytes(4, "little")
+    path.write_bytes(content)
+    assert np.array_equal(read(path), read(wav))
+    assert f"holds 6.0 s of audio, though its header says {6 * share:.1f} s" in caplog.text
+    assert np.array_equal(read(path, start=4, end=5), read(wav)[4 * RATE : 5 * RATE])
+
+
+@pytest.mark.parametrize("share", [0, 0.25, 2])
+def test_a_wrong_length_in_a_flac_header(wav, tmp_path, caplog, share):
+    path = tmp_path / "a.flac"
+    convert(wav, path)
+    content = bytearray(path.read_bytes())
+    content[22:26] = int(6 * RATE * share).to_bytes(4, "big")
+    path.write_bytes(content)
+    assert np.array_equal(read(path), read(wav))
+    assert bool(caplog.text) == bool(share)
+    assert np.array_equal(read(path, start=4, end=5), read(wav)[4 * RATE : 5 * RATE])
+    with pytest.raises(EdgedError, match="ends before the start time of 9 s"):
+        read(path, start=9)
+
+
+@pytest.mark.parametrize("tag", [b"guan\x00\x10\x00\x00", b"ID3\x04\x00\x00\x00\x00"])
+def test_metadata_after_the_audio_is_not_audio(wav, tmp_path, caplog, tag):
+    (tmp_path / "a.wav").write_bytes(wav.read_bytes() + tag + b"x" * 4096)
+    assert np.array_equal(read(tmp_path / "a.wav"), read(wav))
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("kind", "tag"), [(">i2", 1), (">i4", 1), (">f4", 3)])
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_big_endian_wav(wav, tmp_path, kind, tag, piped):
+    pcm, width = read(wav), int(kind[-1])
+    data = (pcm * (1 if tag == 3 else 256**width / 2)).astype(kind).tobytes()
+    layout = struct.pack(">IHHIIHH", 16, tag, 2, RATE, RATE * 2 * width, 2 * width, 8 * width)
+    body = b"WAVEfmt " + layout + b"data" + struct.pack(">I", len(data)) + data
+    path = tmp_path / "a.wav"
+    path.write_bytes(b"RIFX" + struct.pack(">I", len(body)) + body)
+    with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
+        assert np.array_equal(read(Path(f"/dev/fd/{cat.stdout.fileno()}") if piped else path), pcm)
 
 
 @pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "ogg"])
@@ -125,10 +187,3 @@ def test_playlists_reach_no_host_and_no_other_file(wav, tmp_path):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-
-
-def test_a_stream_gives_the_same_samples_and_errors_show_only_its_name(wav):
-    with open_stream(io.BytesIO(wav.read_bytes()), "input", options={}) as audio:
-        assert np.array_equal(np.concatenate(list(audio.blocks)), read(wav))
-    with pytest.raises(EdgedError, match=r"^the feed: [^/]*$"):
-        open_stream(f"{wav}.secret", "the feed", options={}).__enter__()

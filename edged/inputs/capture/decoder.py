@@ -1,92 +1,104 @@
 """In the child: decode a file, standard input, a stream or a command's output."""
 
+import logging
+import os
 import re
-import ssl
-import subprocess
-import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import av
+
 from edged.base.step import STEP_SECONDS
 from edged.errors import EdgedError
-from edged.inputs.audio import FORMATS, Audio, open_audio, open_stream
 from edged.inputs.capture import wire
+from edged.inputs.capture.pacing import BURST_SECONDS, Pace, Shortfall
+from edged.inputs.decoding import Track, open_file, open_pipe, pcm_bytes
 
-_BURST_SECONDS = 10.0
-"""How much audio a live source may give at once, as servers do at the start and after a delay."""
-_DRIFT = 1.001
-_LATE_SECONDS = 1.5
-_OPTIONS = {
-    "ignore_length": "1",  # recorders put a made-up length in the WAV header
-    "analyzeduration": "500000",
-    "format_whitelist": f"{FORMATS},rtsp,hls",
-}
+_PIPE_FIX = "It must give WAV, header first, as `arecord -f S16_LE -r 48000` does."
+_STREAM_FIX = "Check its address, login and any certificate, and that it sends audio."
+
+
+class _Forward(logging.Handler):
+    def __init__(self, sender: wire.Sender) -> None:
+        super().__init__()
+        self._sender = sender
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._sender.text(wire.WARNING, record.getMessage())
 
 
 def play(sender: wire.Sender, kind: str, source: Any, paced: bool) -> None:
     """Send all blocks, if `paced` no faster than they would be heard."""
-    live = kind in ("stream", "command")
-    with _open(kind, source) as audio:
-        due = time.monotonic() - (_BURST_SECONDS if live else 0)
-        last = None
-        for block in audio.blocks:
-            seconds, now = len(block) / audio.rate, time.monotonic()
-            if live and last and now - last > seconds + _LATE_SECONDS:
-                sender.text(wire.GAP, seconds)  # the source paused somewhere in this block
-            else:
-                if paced:
-                    due = max(due, now - _BURST_SECONDS) + seconds / (_DRIFT if live else 1)
-                    time.sleep(max(due - now, 0))
-                pcm = block.data.cast("B")
-                sender.audio(wire.FLOAT32, pcm, audio.rate, audio.channels, time.monotonic())
-            last = time.monotonic()
+    logging.getLogger("edged").addHandler(_Forward(sender))
+    if kind == "stream":
+        _play_stream(sender, source, paced)
+    elif kind == "command":
+        with _open_command(source) as track:
+            _send(sender, track, _live_pace(BURST_SECONDS) if paced else None, Shortfall())
+    else:
+        with open_file(Path(source)) if kind == "file" else _open_pipe(source) as track:
+            _send(sender, track, Pace(time.monotonic(), 0, is_live=False) if paced else None)
 
 
-def _open(kind: str, source: Any) -> AbstractContextManager[Audio]:
-    if kind == "file":
-        return open_audio(Path(source), block_seconds=STEP_SECONDS)
-    if kind == "command":
-        return _open_command(source)
-    return _open_pipe(source) if kind == "stdin" else _open_stream(source)
+def _play_stream(sender: wire.Sender, address: str, paced: bool) -> None:
+    from edged.inputs.capture.streams import open_stream
+
+    with _explained(_STREAM_FIX):
+        container, segment_seconds = open_stream(address)
+        if segment_seconds:  # As in a player, the first segments bridge the waits for later ones.
+            sender.text(wire.SEGMENTS, segment_seconds)
+            pace, shortfall = _live_pace(STEP_SECONDS), None
+        else:
+            pace, shortfall = _live_pace(BURST_SECONDS), Shortfall()
+        _send(sender, Track(container), pace if paced else None, shortfall)
+
+
+def _live_pace(head_start_seconds: float) -> Pace:
+    return Pace(time.monotonic(), head_start_seconds, is_live=True)
+
+
+def _send(
+    sender: wire.Sender, track: Track, pace: Pace | None, shortfall: Shortfall | None = None
+) -> None:
+    asked = time.monotonic()
+    for block in track.blocks(STEP_SECONDS, keep_int16=True):
+        seconds, now = block.samples / track.rate, time.monotonic()
+        if shortfall and (lost := shortfall.lost_seconds(now, now - asked, seconds)):
+            sender.text(wire.GAP, lost)
+        if pace:
+            time.sleep(pace.wait_seconds(now, seconds))
+        kind = wire.INT16 if block.format.name == "s16" else wire.FLOAT32
+        sender.audio(kind, pcm_bytes(block), track.rate, block.layout.nb_channels, time.monotonic())
+        asked = time.monotonic()
 
 
 @contextmanager
-def _decoding(url: str, options: dict[str, str], fix: str) -> Iterator[Audio]:
+def _explained(fix: str) -> Iterator[None]:
+    """FFmpeg's own message would quote the address, and so its password."""
     try:
-        with open_stream(
-            url, "cannot be read", options=_OPTIONS | options, block_seconds=STEP_SECONDS
-        ) as audio:
-            yield audio
-    except EdgedError as error:
-        raise EdgedError(f"{str(error).rstrip('.')}. {fix}") from error
-
-
-def _open_pipe(descriptor: int) -> AbstractContextManager[Audio]:
-    fix = "It must give WAV, header first, as `arecord -f S16_LE -r 48000` does."
-    return _decoding(f"pipe:{descriptor}", {"protocol_whitelist": "pipe"}, fix)
-
-
-def _open_stream(url: str) -> AbstractContextManager[Audio]:
-    options = {
-        "protocol_whitelist": "http,https,httpproxy,rtp,tcp,udp,tls,crypto",
-        "rtsp_flags": "prefer_tcp",
-        "allowed_media_types": "audio",
-        "tls_verify": "1",
-    }
-    if authorities := ssl.get_default_verify_paths().cafile:
-        options["ca_file"] = authorities
-    scheme, _, rest = url.partition(":")
-    fix = "Check its address, login and any certificate, and that it sends audio."
-    return _decoding(f"{scheme.lower()}:{rest}", options, fix)
+        yield
+    except (av.FFmpegError, EdgedError) as error:
+        why = error.strerror if isinstance(error, av.FFmpegError) else error
+        raise EdgedError(f"cannot be read: {str(why).rstrip('.')}. {fix}") from None
 
 
 @contextmanager
-def _open_command(command: Sequence[str]) -> Iterator[Audio]:
+def _open_pipe(descriptor: int) -> Iterator[Track]:
+    pipe = os.fdopen(descriptor, "rb", closefd=False)
+    with _explained(_PIPE_FIX), open_pipe(pipe) as track:
+        yield track
+
+
+@contextmanager
+def _open_command(command: Sequence[str]) -> Iterator[Track]:
     """If the command fails, the reason is its last complaint."""
+    import subprocess
+    import threading
+
     try:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
@@ -104,8 +116,8 @@ def _open_command(command: Sequence[str]) -> Iterator[Audio]:
     listener = threading.Thread(target=said.extend, args=[lines], daemon=True)
     listener.start()
     try:
-        with _open_pipe(output.fileno()) as audio:
-            yield audio
+        with _open_pipe(output.fileno()) as track:
+            yield track
     finally:
         listener.join(timeout=0.5)
         try:

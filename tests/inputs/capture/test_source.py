@@ -1,11 +1,9 @@
 import os
 import signal
-import ssl
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing
 
 import numpy as np
 import psutil
@@ -14,34 +12,16 @@ import pytest
 from edged.demo.scenes import write_wav
 from edged.errors import EdgedError
 from edged.inputs.capture import source as supervisor
-from edged.inputs.capture.settings import InputSettings
-from edged.inputs.capture.source import Chunk, End, Loss, Source
+from edged.inputs.capture.source import Chunk, End, Loss
+from tests.inputs.capture.reading import PATIENCE, first
 from tests.rigs.broker import wait_until
 from tests.rigs.daemon import wav_header
-from tests.rigs.streams import PASSWORD
-
-PATIENCE = 60
-
-
-@pytest.fixture
-def source():
-    with ExitStack() as stack:
-        yield lambda fast=False, **settings: stack.enter_context(
-            closing(Source(InputSettings(**settings), fast=fast))
-        )
-
-
-def first(source, kind):
-    deadline = time.monotonic() + PATIENCE
-    while not isinstance(item := source.read(deadline - time.monotonic()), kind):
-        assert time.monotonic() < deadline, f"no {kind.__name__} came"
-    return item
 
 
 def whole(source):
     chunks = list(iter(lambda: source.read(PATIENCE), End()))
     assert [chunk.gap for chunk in chunks] == [True] + [False] * (len(chunks) - 1)
-    return np.concatenate([chunk.pcm for chunk in chunks])
+    return np.concatenate([chunk.pcm for chunk in chunks]) / 32768
 
 
 def noise(path, seconds, channels=1, rate=8000):
@@ -98,18 +78,21 @@ def test_standard_input_runs_to_its_end_whatever_the_header_says(stdin, source, 
     assert np.array_equal(whole(opened), pcm)
 
 
-def test_no_chunk_spans_a_stall_of_standard_input(stdin, source, monkeypatch):
+def test_standard_input_loses_nothing_to_a_pause(stdin, source, monkeypatch):
     monkeypatch.setattr(supervisor, "STALL_SECONDS", 0.5)
-    opened = source(source="-")
-    stdin.write(wav_header(rate=8000) + np.full(8000 * 9, 1, "<i2").tobytes())
+    opened, ramp = source(source="-"), (np.arange(8000 * 13) % 30_000).astype("<i2")
+    stdin.write(wav_header(rate=8000) + ramp[: 8000 * 9].tobytes())
     stdin.flush()
-    first(opened, Chunk)
-    assert "stalled" in first(opened, Loss).reason
-    stdin.write(np.full(8000 * 4, 2, "<i2").tobytes())
+    items = [first(opened, Chunk)]
+    while not isinstance(items[-1], Loss):
+        items.append(opened.read(PATIENCE))
+    assert "stalled" in items[-1].reason
+    stdin.write(ramp[8000 * 9 :].tobytes())
     stdin.close()
-    chunk = first(opened, Chunk)
-    assert chunk.gap
-    assert (chunk.pcm == 2 / 32768).all()
+    items += iter(lambda: opened.read(PATIENCE), End())
+    chunks = [item for item in items if isinstance(item, Chunk)]
+    assert np.array_equal(np.concatenate([chunk.pcm[:, 0] for chunk in chunks]), ramp)
+    assert not any(chunk.dropped_seconds for chunk in chunks)
 
 
 def test_wake_ends_a_read_from_a_signal_handler(source):
@@ -127,11 +110,11 @@ def test_a_slow_reader_loses_counted_audio_and_stays_current(source, tmp_path, m
     ramp = np.repeat(np.arange(1, 61), 8000)[:, None] / 32768  # each sample tells its second
     write_wav(tmp_path / "ramp.wav", ramp, 8000)
     opened = source(command=("cat", str(tmp_path / "ramp.wav")))
-    heard = first(opened, Chunk).pcm[-1, 0] * 32768
-    wait_until(lambda: any(item.dropped_seconds for item in list(opened._items)))
+    heard = first(opened, Chunk).pcm[-1, 0]
+    wait_until(lambda: any(item.dropped_seconds for item in list(opened._inbox._items)))
     chunk = first(opened, Chunk)
     assert chunk.gap
-    assert chunk.pcm[0, 0] * 32768 == heard + chunk.dropped_seconds + 1
+    assert chunk.pcm[0, 0] == heard + chunk.dropped_seconds + 1
 
 
 @pytest.mark.parametrize(
@@ -146,10 +129,27 @@ def test_a_failing_command_says_why(source, command, reason):
     assert reason in first(source(command=command), Loss).reason
 
 
-def test_a_wrong_password_is_reported_and_not_quoted(source, camera):
-    reason = first(source(source=camera.url("rtsp", f"not-{PASSWORD}")), Loss).reason
-    assert "401" in reason
-    assert PASSWORD not in reason
+def test_a_command_that_ends_after_a_good_run_is_no_loss(source, tmp_path, monkeypatch):
+    noise(tmp_path / "a.wav", 4)
+    command = ("cat", str(tmp_path / "a.wav"))
+    assert "came to an end" in first(source(command=command), Loss).reason
+    monkeypatch.setattr(supervisor, "GOOD_RUN_SECONDS", 0)
+    opened = source(command=command, fast=True)
+    assert [opened.read(PATIENCE).gap for _ in range(5)] == [True, False, True, False, True]
+
+
+def test_a_brief_sound_between_zeros_is_passed_on(source, tmp_path):
+    pcm = np.zeros((8 * 8000, 1))
+    pcm[40_000:40_800] = 0.25
+    write_wav(tmp_path / "a.wav", pcm, 8000)
+    assert first(source(command=("cat", str(tmp_path / "a.wav"))), Chunk).pcm.max() == 8192
+
+
+def test_a_wrong_header_is_logged_by_the_parent(source, tmp_path, caplog):
+    noise(tmp_path / "a.wav", 6)
+    (tmp_path / "a.wav").write_bytes((tmp_path / "a.wav").read_bytes()[:-32000])
+    assert len(whole(source(source=str(tmp_path / "a.wav"), fast=True))) == 32000
+    assert "holds 4.0 s of audio, though its header says 6.0 s" in caplog.text
 
 
 def test_a_fault_that_repeats_leaves_nothing_behind(source, tmp_path, monkeypatch):
@@ -176,7 +176,7 @@ def is_alive(pid):
 
 def test_the_child_and_its_command_die_with_a_killed_parent():
     program = (
-        "from edged.inputs.capture.source import *\n"
+        "from edged.inputs.capture.source import InputSettings, Source\n"
         "Source(InputSettings(command=('sh', '-c', 'trap \"\" TERM HUP IO; sleep 99; :'))).read()\n"
         "input()"
     )
@@ -231,29 +231,3 @@ def test_an_overrun_is_counted_and_is_no_loss(microphone, source, tmp_path, monk
     chunk = first(source(source="mic:vmic"), Chunk)
     assert chunk.gap
     assert chunk.dropped_seconds > 1
-
-
-def test_https_trusts_only_known_certificates(source, camera, tmp_path, monkeypatch):
-    key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
-    make = [
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-keyout",
-        key,
-        "-out",
-        cert,
-    ]
-    names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
-    subprocess.run([*make, *names], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(cert, key)
-    accept = camera.get_request
-    camera.get_request = lambda: (context.wrap_socket(accept()[0], server_side=True), None)
-    url = camera.url("https").replace("127.0.0.1", "localhost")
-    assert isinstance(source(source=url).read(PATIENCE), Loss)
-    monkeypatch.setenv("SSL_CERT_FILE", str(cert))
-    first(source(source=url), Chunk)
