@@ -3,7 +3,11 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterator, Sequence
+import math
+import zipfile
+from typing import BinaryIO
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +15,7 @@ import msgspec
 import numpy as np
 
 from edged import __version__
+from edged.archive.formats import csv_lines
 from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
 from edged.dsp.fixed import FEATURE_Q, SAMPLE_Q, Fixed
@@ -19,13 +24,14 @@ from edged.errors import EdgedError
 from edged.features import registry
 from edged.features.pipeline import Pipeline, Window, check_plugin_errors
 from edged.features.recipes import Recipe
-from edged.inputs.recording import open_recording, windows_of
+from edged.inputs.audio import Audio
+from edged.inputs.recording import windows_of
 from edged.plugin import Plugin
 
 log = logging.getLogger(__name__)
 
 
-def export_features(path: Path, recipe: Recipe, numerics: Numerics) -> dict[str, Array]:
+def export_features(audio: Audio, recipe: Recipe, numerics: Numerics) -> dict[str, Array]:
     """The arrays that docs/classify.md lists."""
     digest, samples, fixed = hashlib.sha256(), 0, numerics == "fixed"
 
@@ -38,18 +44,16 @@ def export_features(path: Path, recipe: Recipe, numerics: Numerics) -> dict[str,
                 digest.update(pcm.astype("<i2").tobytes())
             yield block
 
-    with open_recording(path) as audio:
-        pipeline = Pipeline(
-            recipe.plugins,
-            audio.rate,
-            audio.channels,
-            numerics=numerics,
-            window_seconds=recipe.window_seconds,
-            keep_frames=True,
-        )
-        stream = windows_of(replace(audio, blocks=noted(audio.blocks)), pipeline)
-        windows = [replace(window, frames={}) for window in stream]
-        arrays = _arrays(recipe, windows)
+    pipeline = Pipeline(
+        recipe.plugins,
+        audio.rate,
+        audio.channels,
+        numerics=numerics,
+        window_seconds=recipe.window_seconds,
+        keep_frames=True,
+        mend=False,
+    )
+    arrays = _arrays(recipe, windows_of(replace(audio, blocks=noted(audio.blocks)), pipeline))
     info = {
         "edged": __version__,
         "numerics": numerics,
@@ -63,35 +67,74 @@ def export_features(path: Path, recipe: Recipe, numerics: Numerics) -> dict[str,
     return arrays | ({"q": np.array(FEATURE_Q)} if fixed else {})
 
 
-def _arrays(recipe: Recipe, windows: Sequence[Window]) -> dict[str, Array]:
-    check_plugin_errors(windows)
+def write_archive(arrays: Mapping[str, Array], file: BinaryIO) -> None:
+    """As `numpy.savez` does, but without its copies."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                header = np.lib.format.header_data_from_array_1_0(array)
+                np.lib.format.write_array_header_1_0(member, header)
+                member.write(array.reshape(-1).view(np.uint8).data)
+
+
+def write_table(arrays: Mapping[str, Array], file: BinaryIO) -> None:
+    """CSV with a row for each window. A plugin's cells are empty where it did not run."""
+    names = [key.removesuffix(".times") for key in arrays if key.endswith(".times")]
+    titles = [f"{name}.{column}" for name in names for column in arrays[f"{name}.columns"]]
+    file.write(csv_lines([["time", *titles]]).encode())
+    summaries = [
+        dict(zip(arrays[f"{name}.times"].tolist(), arrays[f"{name}.summaries"], strict=True))
+        for name in names
+    ]
+    blanks = [[""] * len(arrays[f"{name}.columns"]) for name in names]
+    for time in sorted(set().union(*summaries)):
+        cells = [str(time)]
+        for by_time, blank in zip(summaries, blanks, strict=True):
+            cells += map(str, by_time.get(time, blank))
+        file.write(f"{','.join(cells)}\r\n".encode())
+
+
+def _arrays(recipe: Recipe, windows: Iterable[Window]) -> dict[str, Array]:
+    rows: defaultdict[str, _Rows] = defaultdict(_Rows)
+    for window in windows:
+        check_plugin_errors([window])
+        step_start = (math.ceil(window.end / STEP_SECONDS) - 1) * STEP_SECONDS
+        for name, summary in window.summaries.items():
+            frames = window.new_frames[name]
+            frame_times = np.linspace(window.end, step_start, len(frames), endpoint=False)[::-1]
+            kind = np.int32 if frames.dtype.kind == "i" else frames.dtype
+            rows[f"{name}.frames"].extend(frames.astype(kind, copy=False))
+            rows[f"{name}.frame_times"].extend(frame_times)
+            rows[f"{name}.summaries"].extend(summary[None])
+            rows[f"{name}.times"].extend(np.array([window.end]))
     arrays: dict[str, Array] = {}
-    absent = []
     for name, plugin in recipe.plugins.items():
-        if own := [window for window in windows if name in window.summaries]:
-            arrays |= _plugin_arrays(name, plugin, own)
-        else:
-            absent.append(name)
-    if absent:
-        why = f"{', '.join(absent)} needs true stereo, and this is: {windows[-1].signal.layout}."
+        if f"{name}.times" in rows:
+            arrays |= {
+                f"{name}.frames": rows[f"{name}.frames"].array(),
+                f"{name}.frame_columns": np.array([c.name for c in plugin.frame_columns()]),
+                f"{name}.frame_times": rows[f"{name}.frame_times"].array(),
+                f"{name}.summaries": rows[f"{name}.summaries"].array(),
+                f"{name}.columns": np.array([column.name for column in plugin.columns()]),
+                f"{name}.times": rows[f"{name}.times"].array(),
+            }
+    if absent := [name for name in recipe.plugins if f"{name}.times" not in rows]:
+        why = f"{', '.join(absent)} needs true stereo, and this is: {window.signal.layout}."
         if not arrays:
             raise EdgedError(f"{why} Choose another plugin or file.")
         log.warning("%s It is left out.", why)
     return arrays
 
 
-def _plugin_arrays(name: str, plugin: Plugin, windows: Sequence[Window]) -> dict[str, Array]:
-    frames = np.concatenate([window.new_frames[name] for window in windows])
-    steps = [
-        np.linspace(w.end, (np.ceil(w.end / STEP_SECONDS) - 1) * STEP_SECONDS, count, False)[::-1]
-        for w in windows
-        if (count := len(w.new_frames[name]))
-    ]
-    return {
-        f"{name}.frames": frames.astype(np.int32) if frames.dtype.kind == "i" else frames,
-        f"{name}.frame_columns": np.array([column.name for column in plugin.frame_columns()]),
-        f"{name}.frame_times": np.concatenate([[], *steps]),
-        f"{name}.summaries": np.array([window.summaries[name] for window in windows]),
-        f"{name}.columns": np.array([column.name for column in plugin.columns()]),
-        f"{name}.times": np.array([window.end for window in windows]),
-    }
+class _Rows:
+    """An array that grows in place. Joining its parts at the end would need twice the memory."""
+
+    def __init__(self) -> None:
+        self._content = bytearray()
+
+    def extend(self, rows: Array) -> None:
+        self._dtype, self._shape = rows.dtype, rows.shape[1:]
+        self._content += rows.tobytes()
+
+    def array(self) -> Array:
+        return np.frombuffer(self._content, self._dtype).reshape(-1, *self._shape)

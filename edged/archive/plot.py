@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from edged.analysers.scene.timeline import Segment
+from edged.archive.records import Scene
 from edged.base.files import write_atomically
 from edged.base.labels import RESERVED
 from edged.base.text import clock
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = (2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
 
 
-def draw_timeline(segments: Sequence[Segment], title: str, path: Path) -> None:
+def draw_timeline(segments: Sequence[Scene], title: str, path: Path) -> None:
     """A row per scene, in the format that the suffix of `path` names."""
     scenes = sorted({s.scene for s in segments}, key=lambda scene: (scene in RESERVED, scene))
     kind, end = path.suffix[1:].lower(), segments[-1].end

@@ -5,13 +5,20 @@ from pathlib import Path
 
 from edged.base.text import printable, table
 from edged.cli.options import add_features, add_numerics
-from edged.cli.output import check_output
+from edged.cli.output import check_output, replacing
+from edged.errors import UsageError
+
+_SUFFIXES = (".npz", ".csv")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path, help="an audio file of 2 s or more")
     parser.add_argument(
-        "--out", metavar="FILE.npz", type=Path, required=True, help="the NumPy archive to write"
+        "--out",
+        metavar="FILE.npz",
+        type=Path,
+        required=True,
+        help="a NumPy archive (.npz) of frames and windows, or a table (.csv) of windows",
     )
     add_features(parser)
     parser.add_argument(
@@ -24,24 +31,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import io
+    from edged.archive.api import extract
+    from edged.archive.export import write_archive, write_table
 
-    import numpy as np
-
-    from edged.archive.export import export_features
-    from edged.base.files import write_atomically
-    from edged.features.pipeline import check_numerics
-    from edged.features.recipes import load_recipe
-
-    recipe = load_recipe(args.recipe).with_features(args.features)
-    check_numerics(recipe.plugins, args.numerics)
-    check_output(args.out, ".npz")
-    arrays = export_features(args.file, recipe, args.numerics)
-    archive = io.BytesIO()
-    np.savez(archive, allow_pickle=False, **arrays)
-    write_atomically(args.out, archive.getvalue())
-    rows = [(key, str(array.shape), array.dtype.name) for key, array in arrays.items()]
-    rows = [(key, shape, "text" if kind.startswith("str") else kind) for key, shape, kind in rows]
-    print(table([("array", "shape", "type"), *rows], "<<<"))
-    print(f"\nWrote {printable(args.out)}.")
+    suffix = args.out.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise UsageError(f"{args.out}: the name must end in .npz for NumPy, or .csv for a table.")
+    check_output(args.out, *_SUFFIXES)
+    arrays = extract(args.file, args.features, recipe=args.recipe, numerics=args.numerics)
+    with replacing(args.out) as file:
+        (write_table if suffix == ".csv" else write_archive)(arrays, file)
+    if suffix == ".npz":
+        rows = [
+            (key, str(array.shape), "text" if array.dtype.kind == "U" else array.dtype.name)
+            for key, array in arrays.items()
+        ]
+        print(table([("array", "shape", "type"), *rows], "<<<"), end="\n\n")
+    print(f"Wrote {printable(args.out)}.")
     return 0

@@ -1,7 +1,11 @@
 """Files that a command is asked to write."""
 
+import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from edged.errors import EdgedError, UsageError
 
@@ -23,3 +27,21 @@ def check_output(path: Path, *suffixes: str) -> None:
         raise EdgedError(
             f"{path}: cannot write there: {error.strerror}. Choose another."
         ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole, for output too large to hold.
+
+    Its name is always the same, so what a killed run leaves is replaced by the next.
+    """
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.unlink(missing_ok=True)
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -30,6 +30,7 @@ class LevelsAnalyser:
         self._full_scale_db, self._interval = full_scale_db, interval_seconds
         self._meter: Meter | None = None
         self._tally, self._shares = Tally(), Shares()
+        self._rate = 0
         self._index = 0
         """Of the interval that is open, or else of the first that may be opened."""
         self._heard_until = self._bandwidth_hz = 0.0
@@ -39,11 +40,11 @@ class LevelsAnalyser:
         signal = step.window.signal
         return self.add(step.pcm, step.rate, end, signal.bandwidth_hz if signal.has_sound else 0)
 
-    def add(self, pcm: Array, rate: int, end: float, bandwidth_hz: float) -> list[LevelReading]:
+    def add(self, pcm: Array, rate: int, end: float, bandwidth_hz: float = 0) -> list[LevelReading]:
         """Take up to a step of PCM that ended at `end`. Its bandwidth is 0 if that is unknown."""
         if not self._meter or (self._meter.rate, self._meter.channels) != (rate, pcm.shape[1]):
             self._meter = Meter(rate, pcm.shape[1])
-        readings = []
+        readings, self._rate = [], rate
         sliver = max(_SLIVER_SECONDS, 2 * BLOCK / rate)
         while len(pcm) >= BLOCK:
             start = end - len(pcm) / rate
@@ -65,6 +66,7 @@ class LevelsAnalyser:
     def interrupt(self) -> list[LevelReading]:
         """The interval stays open, so that a dropout does not split a minute in two."""
         self._meter = None
+        self._shares.interrupt()
         return []
 
     def finish(self) -> list[LevelReading]:
@@ -72,7 +74,7 @@ class LevelsAnalyser:
         if not tally.seconds:
             return []
         start, end = self._index * (self._interval or 0), min(self._heard_until, self._closes_at())
-        narrow_band = 0 < self._bandwidth_hz < _FULL_BAND_HZ
+        narrow_band = (self._bandwidth_hz or self._rate / 2) < _FULL_BAND_HZ
         reading = tally.reading(round(start, 3), round(end, 3), self._full_scale_db, narrow_band)
         by_scene, by_sound = self._shares.take(tally.a_energy)
         self._tally, self._bandwidth_hz = Tally(), 0.0
@@ -88,6 +90,6 @@ def measure(pcm: Array, rate: int) -> LevelReading:
     analyser, size = LevelsAnalyser(None, None), STEP_SECONDS * rate
     for first in range(0, len(pcm), size):
         last = min(first + size, len(pcm))
-        analyser.add(pcm[first:last], rate, last / rate, rate / 2)
+        analyser.add(pcm[first:last], rate, last / rate)
     [reading] = analyser.finish()
     return reading

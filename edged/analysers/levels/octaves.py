@@ -13,9 +13,9 @@ import numpy as np
 
 from edged.dsp.arithmetic import Array
 
-_NOMINAL = ("31.5", "63", "125", "250", "500", "1000", "2000", "4000", "8000", "16000")
+BAND_NAMES = ("31.5", "63", "125", "250", "500", "1000", "2000", "4000", "8000", "16000")
 _RATIO = 10**0.3
-_CENTRES = {name: 1000 * _RATIO ** (index - 5) for index, name in enumerate(_NOMINAL)}
+_CENTRES = {name: 1000 * _RATIO ** (index - 5) for index, name in enumerate(BAND_NAMES)}
 """The exact centres in hertz (IEC 61260-1, base ten), by their nominal ones."""
 
 _BLOCK = 64

@@ -66,7 +66,8 @@ class Weighting:
         blocks = samples.reshape(-1, BLOCK)
         states = _states(blocks @ to_state, self._state, levels)
         self._state = states[-1].copy()
-        return (np.concatenate([blocks, states[:-1]], axis=1) @ to_outputs).reshape(2, -1)
+        weighted: Array = np.concatenate([blocks, states[:-1]], axis=1) @ to_outputs
+        return weighted.reshape(2, -1)
 
 
 def _states(added: Array, first: Array, levels: list[_Level]) -> Array:

@@ -1,0 +1,135 @@
+"""Make a job from what a command or a Python caller asked for, and run it on files."""
+
+import logging
+import os
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import tzinfo
+from pathlib import Path
+from typing import TypeAlias, TypedDict, TypeVar, Unpack, get_args
+
+import numpy as np
+
+from edged.analysers.levels.analyser import SHORTEST_INTERVAL_SECONDS
+from edged.analysers.levels.settings import HIGHEST_FULL_SCALE_DB, LOWEST_FULL_SCALE_DB
+from edged.analysers.sounds.names import LOUD
+from edged.analysers.sounds.settings import SoundsSettings
+from edged.archive.arguments import PathLike, as_audio, as_names, as_number, as_path, wrong
+from edged.archive.files import find_recordings
+from edged.archive.hearing import Job, named
+from edged.archive.hearing import Classify, Measure, backbone_problem
+from edged.archive.export import export_features
+from edged.inputs.audio import open_audio
+from edged.archive.arguments import Plugins, as_numerics, chosen_recipe
+from edged.archive.records import Classification, Level, Scene, Sound
+from edged.archive.runner import Outcome, run_files
+from edged.archive.times import parse_zone
+from edged.base.text import printable
+from edged.dsp.arithmetic import Array
+from edged.dsp.frontend import Numerics
+from edged.errors import UsageError, did_you_mean
+from edged.features.pipeline import check_numerics
+from edged.model.file import BUNDLED, Model
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+_MOST_JOBS = 1024
+
+
+class Options(TypedDict, total=False):
+    """The flags of `edged classify`. `sounds` may also name the sounds to listen for."""
+
+    timeline: bool
+    sounds: bool | Sequence[str]
+    scores: bool
+    features: Sequence[str] | None
+    numerics: Numerics
+    min_confidence: float | None
+    timezone: str | tzinfo | None
+
+
+def classify_job(model: PathLike, options: Options, levels: Measure | None = None) -> Classify:
+    """Everything that would fail on each file fails here, once."""
+    for key in options.keys() - Options.__annotations__:
+        hint = did_you_mean(key, Options.__annotations__)
+        raise UsageError(f'there is no option "{key}".{hint}')
+    path = as_path(model, "model")
+    features, confidence = options.get("features"), options.get("min_confidence")
+    numerics = as_numerics(options.get("numerics", "float32"))
+    job = Classify(
+        model=str(model if model in BUNDLED else path.absolute()),
+        features=None if features is None else as_names(features, "features"),
+        numerics=numerics,
+        min_confidence=None if confidence is None else as_number(confidence, "min_confidence", 0, 1),
+        timeline=bool(options.get("timeline")),
+        scores=bool(options.get("scores")),
+        sounds=_sounds_settings(options.get("sounds", False), numerics),
+        levels=levels,
+        zone=_zone(options.get("timezone")),
+    )
+    loaded = Model.load(model if isinstance(model, str) else path)
+    check_numerics(loaded.select(job.features, numerics), numerics)
+    for name, reason in loaded.missing(job.features, numerics).items():
+        if job.features:
+            raise UsageError(f'features: "{name}" cannot run, because {reason}')
+    job = replace(job, setup=job.describe_setup(loaded))
+    job.loaded_model()  # while it is at hand, and before workers are forked
+    return job
+
+
+def measure_job(
+    interval: float | None, full_scale_db: float | None, timezone: str | tzinfo | None
+) -> Measure:
+    if interval is not None:
+        interval = as_number(interval, "the interval", SHORTEST_INTERVAL_SECONDS)
+    if full_scale_db is not None:
+        limits = LOWEST_FULL_SCALE_DB, HIGHEST_FULL_SCALE_DB
+        full_scale_db = as_number(full_scale_db, "the level at full scale", *limits)
+    return Measure(interval=interval, full_scale_db=full_scale_db, zone=_zone(timezone))
+
+
+def run_job(
+    job: Job[Result],
+    kind: type[Result],
+    paths: Sequence[str],
+    files: Sequence[str],
+    jobs: int | None,
+    scheduler: str | None,
+) -> Generator[Outcome[Result], None, None]:
+    """`files` are the recordings in `paths`. The same job on the same `paths` is resumed."""
+    if jobs is not None:
+        jobs = round(as_number(jobs, "jobs", 1, _MOST_JOBS))
+    if scheduler is not None and not (isinstance(scheduler, str) and scheduler):
+        raise wrong("scheduler", "an address, such as tcp://10.0.0.5:8786", scheduler)
+    if jobs and scheduler:
+        raise UsageError("a scheduler has its own workers, so jobs cannot be set with it.")
+    return run_files(job, kind, files, identity=[job, paths], jobs=jobs, scheduler=scheduler)
+
+
+def _zone(timezone: object) -> tzinfo | None:
+    if timezone is None or isinstance(timezone, tzinfo):
+        return timezone
+    if not isinstance(timezone, str):
+        raise wrong("timezone", 'a name such as "Europe/Helsinki"', timezone)
+    return parse_zone(timezone)
+
+
+def _sounds_settings(sounds: object, numerics: Numerics) -> SoundsSettings | None:
+    if sounds is False or sounds is None:
+        return None
+    problem = backbone_problem(numerics)
+    if sounds is True:
+        if problem:
+            log.warning('Of the sounds, only "%s" is listened for, because %s', LOUD, problem)
+        return SoundsSettings()
+    try:
+        settings = SoundsSettings(listen=as_names(sounds, "the sounds"))
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    for name in settings.listen:
+        if problem and name != LOUD:
+            raise UsageError(f'"{name}" cannot be listened for, because {problem}')
+    return settings
