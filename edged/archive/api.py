@@ -2,35 +2,34 @@
 
 import logging
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import tzinfo
-from pathlib import Path
-from typing import TypeAlias, TypedDict, TypeVar, Unpack, get_args
+from typing import TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
-from edged.analysers.levels.analyser import SHORTEST_INTERVAL_SECONDS
-from edged.analysers.levels.settings import HIGHEST_FULL_SCALE_DB, LOWEST_FULL_SCALE_DB
-from edged.analysers.sounds.names import LOUD
-from edged.analysers.sounds.settings import SoundsSettings
-from edged.archive.arguments import PathLike, as_audio, as_names, as_number, as_path, wrong
+from edged.archive.arguments import (
+    PathLike,
+    Plugins,
+    as_audio,
+    as_numerics,
+    as_path,
+    chosen_recipe,
+    wrong,
+)
+from edged.archive.export import export_features
 from edged.archive.files import find_recordings
 from edged.archive.hearing import Job, named
 from edged.archive.jobs import Options, classify_job, measure_job, run_job
-from edged.archive.export import export_features
-from edged.inputs.audio import open_audio
-from edged.archive.arguments import Plugins, as_numerics, chosen_recipe
 from edged.archive.records import Classification, Level, Scene, Sound
-from edged.archive.runner import Outcome, run_files
-from edged.archive.times import parse_zone
 from edged.base.text import printable
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.errors import UsageError, did_you_mean
+from edged.errors import UsageError
 from edged.features.pipeline import check_numerics
-from edged.model.file import BUNDLED, Model
+from edged.inputs.audio import open_audio
 
 log = logging.getLogger(__name__)
 
@@ -156,14 +155,16 @@ def _heard(
     """Each result with its file. A lone recording's error is raised, and others are logged."""
     if isinstance(audio, np.ndarray):
         return [(job.hear(as_audio(audio, rate), None), None)]
-    is_several = isinstance(audio, Iterable) and not isinstance(audio, str | bytes)
-    paths = list(audio) if is_several else [audio]  # type: ignore[arg-type]
+    paths: Iterable[object] = [audio]
+    if isinstance(audio, Iterable) and not isinstance(audio, str | bytes):
+        paths = audio
+    names = []
     for path in paths:
         if not isinstance(path, str | os.PathLike):
             raise wrong("audio", "a path, a list of paths or a NumPy array", path)
+        names.append(os.fsdecode(path))
     _check_no_rate(rate)
     found: list[tuple[Result, str | None]] = []
-    names = [str(os.fspath(path)) for path in paths]  # type: ignore[type-var]
     with closing(run_job(job, kind, names, find_recordings(names), jobs, scheduler)) as outcomes:
         for outcome in outcomes:
             if outcome.result is not None:

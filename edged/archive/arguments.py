@@ -100,7 +100,9 @@ def as_audio(samples: Array, rate: object) -> Audio:
     return Audio(int(hertz), pcm.shape[1], blocks, pcm.dtype.name)
 
 
-def chosen_recipe(recipe: PathLike | Recipe, plugins: Plugins | None = None, numerics: Numerics = "float32") -> Recipe:
+def chosen_recipe(
+    recipe: PathLike | Recipe, plugins: Plugins | None = None, numerics: Numerics = "float32"
+) -> Recipe:
     """`recipe` with only `plugins`: names, or instances whose class need not be installed."""
     if not isinstance(recipe, Recipe):
         recipe = load_recipe(str(as_path(recipe, "recipe")), numerics)

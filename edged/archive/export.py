@@ -5,11 +5,10 @@ import json
 import logging
 import math
 import zipfile
-from typing import BinaryIO
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 import numpy as np
@@ -26,7 +25,6 @@ from edged.features.pipeline import Pipeline, Window, check_plugin_errors
 from edged.features.recipes import Recipe
 from edged.inputs.audio import Audio
 from edged.inputs.recording import windows_of
-from edged.plugin import Plugin
 
 log = logging.getLogger(__name__)
 

@@ -1,32 +1,26 @@
 """Make a job from what a command or a Python caller asked for, and run it on files."""
 
 import logging
-import os
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from datetime import tzinfo
-from pathlib import Path
-from typing import TypeAlias, TypedDict, TypeVar, Unpack, get_args
-
-import numpy as np
+from typing import TypedDict, TypeVar
 
 from edged.analysers.levels.analyser import SHORTEST_INTERVAL_SECONDS
 from edged.analysers.levels.settings import HIGHEST_FULL_SCALE_DB, LOWEST_FULL_SCALE_DB
 from edged.analysers.sounds.names import LOUD
 from edged.analysers.sounds.settings import SoundsSettings
-from edged.archive.arguments import PathLike, as_audio, as_names, as_number, as_path, wrong
-from edged.archive.files import find_recordings
-from edged.archive.hearing import Job, named
-from edged.archive.hearing import Classify, Measure, backbone_problem
-from edged.archive.export import export_features
-from edged.inputs.audio import open_audio
-from edged.archive.arguments import Plugins, as_numerics, chosen_recipe
-from edged.archive.records import Classification, Level, Scene, Sound
+from edged.archive.arguments import (
+    PathLike,
+    as_names,
+    as_number,
+    as_numerics,
+    as_path,
+    wrong,
+)
+from edged.archive.hearing import Classify, Job, Measure, backbone_problem
 from edged.archive.runner import Outcome, run_files
 from edged.archive.times import parse_zone
-from edged.base.text import printable
-from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.errors import UsageError, did_you_mean
 from edged.features.pipeline import check_numerics
@@ -63,7 +57,9 @@ def classify_job(model: PathLike, options: Options, levels: Measure | None = Non
         model=str(model if model in BUNDLED else path.absolute()),
         features=None if features is None else as_names(features, "features"),
         numerics=numerics,
-        min_confidence=None if confidence is None else as_number(confidence, "min_confidence", 0, 1),
+        min_confidence=None
+        if confidence is None
+        else as_number(confidence, "min_confidence", 0, 1),
         timeline=bool(options.get("timeline")),
         scores=bool(options.get("scores")),
         sounds=_sounds_settings(options.get("sounds", False), numerics),

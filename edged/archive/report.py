@@ -95,7 +95,9 @@ class Report:
 
 def _hours(site: Site) -> list[Column]:
     return [
-        Column(f"{hour:02}:00", "" if hour % 6 else f"{hour:02}:00", site.by_hour.get(hour, Totals()))
+        Column(
+            f"{hour:02}:00", "" if hour % 6 else f"{hour:02}:00", site.by_hour.get(hour, Totals())
+        )
         for hour in range(24)
     ]
 

@@ -1,21 +1,18 @@
 """Do the same work on each of many files: on all cores, past bad files, and resumably."""
 
 import logging
-import os
 import sys
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 from edged.archive.finished import Finished, file_key
 from edged.archive.progress import Progress
 from edged.archive.workers import Cluster, Processes, Workers, core_count
-from edged.base.text import printable
 from edged.errors import EdgedError
 from edged.features.stored import decode, encode
 
@@ -52,8 +49,8 @@ def run_files(
     """The outcome of `work` on each file, in the order of `files`.
 
     `work` must pickle. Its results are of type `kind`: dataclasses, structs and arrays will do.
-    An `identity` makes the run resumable. Its `repr` must hold all that results depend on, other
-    than the file, and the paths that the user named. `jobs` is the number of processes, by default one for each core.
+    An `identity` makes the run resumable. Its `repr` must hold the paths that the user named, and
+    all that results depend on but the file. `jobs` is the number of processes (default: the cores).
     """
     keys = [file_key(file, index) for index, file in enumerate(files)]
     is_resumable = identity is not None and len(files) > 1
@@ -164,5 +161,3 @@ def _attempt(work: _Work, path: Path, file: str) -> _Reply:
         return type(error)(f"{file}: {str(error).removeprefix(f'{path}: ')}")
     except Exception as error:  # one odd file must not cost a night's work
         return EdgedError(f"{file}: {type(error).__name__}: {error}")
-
-
