@@ -1,11 +1,12 @@
 """`edged demo`, as a process."""
 
+import json
 import os
 import re
 import subprocess
 import sys
-import urllib.request
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
@@ -13,6 +14,7 @@ import pytest
 
 from edged.demo.scenes import SCENES, generate, write_wav
 from tests.deploy.test_units import PLAIN, allowed_system_calls
+from tests.rigs.page import fetch
 
 DEMO = [sys.executable, "-P", "-m", "edged", "demo"]
 
@@ -62,18 +64,23 @@ def test_it_fails_with_one_message_when_no_label_comes(content, message, tmp_pat
     assert result.stderr.count("\n") == 1
 
 
-def test_it_stays_on_loopback_with_its_page_and_leaves_no_process(tmp_path):
-    write_wav(tmp_path / "heard.wav", generate("rain", 90, rate=16000), 16000)
-    command = [*DEMO, "--stay", Path(os.pardir, "heard.wav")]
+@pytest.mark.parametrize(
+    ("flag", "page_address"), [("--stay", "127.0.0.1"), ("--network", "0.0.0.0")]
+)
+def test_it_stays_past_the_end_of_a_file_and_leaves_no_process(tmp_path, flag, page_address):
+    too_short_for_a_label = generate("rain", 0.5, rate=16000)
+    write_wav(tmp_path / "heard.wav", too_short_for_a_label, 16000)
+    command = [*DEMO, flag, Path(os.pardir, "heard.wav")]
     with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
             link = next(found[0] for line in demo.stdout if (found := re.search(r"http\S+", line)))
-            assert received(next(demo.stdout))
-            with urllib.request.urlopen(link) as page:
-                assert b"<html" in page.read()
+            assert next(line for line in demo.stdout if received(line))
+            state = json.loads(fetch(link, f"/api/state?{urlsplit(link).query}")[1])
+            assert state["may_change"]
+            assert state["health"]["input"]["state"] == "ok"
             family = [demo, *demo.children(recursive=True)]
             sockets = [end for process in family for end in process.net_connections()]
-            assert {end.laddr.ip for end in sockets} == {"127.0.0.1"}
+            assert {end.laddr.ip for end in sockets} == {"127.0.0.1", page_address}
         finally:
             demo.terminate()
     assert not [process for process in family if process.is_running()]

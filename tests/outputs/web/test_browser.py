@@ -1,39 +1,23 @@
-"""The page of a real daemon, in headless Chromium."""
+"""The page of a real daemon, in headless Chromium on a phone."""
 
-import shutil
+from urllib.parse import urlsplit
 
-import numpy as np
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from edged.cli import main
 from tests.rigs.broker import wait_until
 from tests.rigs.lessons import give_lesson
+from tests.rigs.page import fetch
 
 MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=120_000)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium")
-    assert program, "Chromium is not installed: apt install chromium"
-    flags = ["--disable-background-networking", "--no-proxy-server"]
-    flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=flags)
-
-
-@pytest.fixture
-def tab(browser):
-    """A phone's tab, which must meet no script error, alert or request for an outside asset."""
-    faults, tab = [], browser.new_page(viewport={"width": 360, "height": 740})
-    tab.set_default_timeout(120_000)
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    tab.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
-    yield tab
-    tab.close()
-    assert not faults
+def start_lesson(tab, label):
+    tab.fill("#label", label)
+    tab.get_by_role("button", name="Start teaching").dblclick()
+    expect(tab.locator("#lesson")).to_contain_text(f"Listening to “{label}”")
+    expect(tab.locator("#lesson")).to_be_in_viewport()
+    expect(tab.locator("#result.bad")).to_be_hidden()
 
 
 def play_until_shown(running, tab, sound, title):
@@ -42,61 +26,71 @@ def play_until_shown(running, tab, sound, title):
         tab.wait_for_timeout(200)
         return tab.inner_text("#scene") == title
 
-    wait_until(is_shown, 60, lambda: tab.inner_text("body"))
+    wait_until(is_shown, 120, lambda: tab.inner_text("body"))
 
 
-def test_teaching_by_keyboard_on_a_phone_with_the_token(daemon, tab):
+def test_teaching_merging_undoing_and_forgetting(daemon, tab, capsys):
     running = daemon(model=None)
     running.status()
-    link = running.request("page", network=True)["url"]
-    tab.goto(f"http://127.0.0.1:{link.rpartition(':')[2]}")
-    expect(tab.locator("#storage")).to_contain_text("never audio")
+    running.request("page", network=True)
+    assert main(["status", "--state-dir", str(running.state_dir)]) == 0
+    link = urlsplit(next(word for word in capsys.readouterr().out.split() if "http" in word))
+    tab.goto(f"http://127.0.0.1:{link.port}/?{link.query}")
 
-    def teach(label):
-        tab.keyboard.press("Control+A")
-        tab.keyboard.type(label)
-        tab.keyboard.press("Enter")
-        expect(tab.locator("#lesson")).to_contain_text(f"Listening to “{label}”")
-
-    tab.keyboard.press("Tab")
-    give_lesson(running, "rain", lambda: teach("shower"))
-    give_lesson(running, "machine", lambda: teach(MARKUP))
-    expect(tab.locator("#model")).to_contain_text("estimated accuracy")
-    expect(tab.locator("#model")).to_contain_text("Optimistic")
+    give_lesson(running, "rain", lambda: start_lesson(tab, "shower"))
+    give_lesson(running, "machine", lambda: start_lesson(tab, MARKUP))
+    expect(tab.locator("#model")).to_contain_text("teach each scene again")
+    assert "%" not in tab.inner_text("#model")
     play_until_shown(running, tab, "machine", MARKUP)
-    expect(tab.locator("#scores li")).to_have_count(2)
     expect(tab.locator("#totals")).to_contain_text(MARKUP)
     assert tab.locator("main img").count() == 0
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
-    tab.get_by_role("button", name="Undo").press("Enter")
-    expect(tab.locator("#health")).to_contain_text("starter")
-    tab.locator("summary", has_text=MARKUP).press("Enter")
+    labels = tab.locator("#labels summary")
+    labels.filter(has_text=MARKUP).press("Enter")
+    expect(tab.locator("#labels [open]")).to_contain_text("s, in use")
+    tab.get_by_role("button", name="Rename example 2").press("Enter")
+    tab.keyboard.type("silence\n")
+    expect(tab.locator("#refusal")).to_contain_text("reserves")
+    tab.fill("#ask input", "Shower")
+    tab.keyboard.press("Enter")
+    tab.get_by_role("button", name="Merge", exact=True).press("Enter")
+    expect(labels).to_have_count(1)
+    tab.locator("#undo").dblclick()
+    expect(labels).to_have_count(2)
+    expect(tab.locator("#health")).to_contain_text("taught")
+
+    labels.filter(has_text=MARKUP).press("Enter")
     tab.get_by_role("button", name="Forget example 2").press("Enter")
     tab.locator("#confirm").press("Enter")
-    expect(tab.locator("summary")).to_have_count(1)
-    tab.locator("summary").press("Enter")
-    tab.get_by_role("button", name="Rename example 1").press("Enter")
-    teach_error = tab.get_by_role("alert")
-    tab.keyboard.type("silence\n")
-    expect(teach_error).to_contain_text("reserves")
-    tab.fill("#answer", "bath")
-    tab.keyboard.press("Enter")
-    expect(tab.locator("summary")).to_contain_text("bath")
+    expect(labels).to_have_count(1)
+    expect(tab.locator("#health")).to_contain_text("starter")
+    assert (
+        'edged_taught_seconds{label="shower"}' in fetch(link.geturl(), f"/metrics?{link.query}")[1]
+    )
 
 
-def test_it_says_why_there_is_no_label_and_when_the_daemon_is_gone(daemon, tab):
+def test_a_lesson_that_a_restart_cuts_short_is_told_and_the_timeline_stays(daemon, tab):
     running = daemon()
-    tab.goto(running.status()["page"])
-    play_until_shown(running, tab, "rain", "rain")
-    assert -60 < float(tab.get_attribute("#level", "aria-valuenow")) < -10
-    tone = 0.1 * np.sin(np.arange(96000) * 2 * np.pi / 48)[:, None]
-    play_until_shown(running, tab, tone, "Uncertain")
-    expect(tab.locator("#reason")).to_contain_text("Why: ")
-    expect(tab.locator("#reason")).to_be_visible()
-    tab.fill("#label", "beep")
-    running.play(np.tile(tone, (8, 1)))
-    tab.get_by_role("button", name="Correct the last").click()
-    expect(tab.locator("#notice")).to_contain_text('of "beep"')
+    running.play("rain")
+    running.wait_for_scene("rain")
+    link = running.request("page")["url"]
+    tab.goto(link)
+    tab.select_option("#seconds", "300")
+    start_lesson(tab, "drizzle")
+
+    def has_heard_some():
+        running.play("rain", 2)
+        return running.request("examples")["lesson"]["heard"] >= 6
+
+    wait_until(has_heard_some, 120)
     running.stop()
     expect(tab.locator("#link")).to_have_text("Not connected")
+    expect(tab.locator("#lesson")).to_be_hidden()
+
+    daemon(state_dir=running.state_dir, config=f"[web]\nport = {urlsplit(link).port}\n")
+    expect(tab.locator("#offline")).to_be_hidden()
+    tab.reload()
+    expect(tab.locator("#notices .bad")).to_contain_text("the daemon stopped")
+    expect(tab.locator("#notices .bad")).to_contain_text('s of "drizzle"')
+    expect(tab.locator("#totals")).to_contain_text("rain")

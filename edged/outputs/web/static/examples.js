@@ -5,18 +5,13 @@ import { dot } from "./colours.js";
 import { $, actionButton, draw, el, write } from "./dom.js";
 import { count, duration, forPage, moment, percent, unixTime } from "./words.js";
 
-const SHOWN_CONFUSIONS = 3;
 const SET_ASIDE = { undone: "undone", unlabelled: "its label was lost", damaged: "damaged" };
 
 function modelParts(model) {
   if (!model) return [el("p", "", "Once two scenes have 20 s each, this device trains its own model.")];
-  const confusions = model.accuracy?.confusions.slice(0, SHOWN_CONFUSIONS) ?? [];
   return [
     !model.in_use && el("p", "note", "Another model is in use, and stays so until you choose this one."),
-    el("p", "", forPage(model.summary)),
-    ...confusions.map(([truth, given, share]) => el(
-      "p", "soft", el("b", "", truth), " is taken for ", el("b", "", given), ` ${percent(share)} of the time.`,
-    )),
+    el("p", "", `The taught model knows ${count(model.labels.length, "scene")}. ${forPage(model.summary)}`),
   ];
 }
 
