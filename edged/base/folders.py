@@ -55,6 +55,11 @@ def file_run_folder(name: str) -> Path:
     return (_systemd("STATE") or _xdg("STATE", "~/.local/state")) / FILE_RUNS / name
 
 
+def cache_folder() -> Path:
+    """For what only costs time to make again."""
+    return _xdg("CACHE", "~/.cache").absolute()
+
+
 class InUseError(EdgedError):
     """Another daemon holds the state folder."""
 

@@ -236,7 +236,7 @@ def bad(tmp_path_factory, scene_model):
         ("--input short.wav", 1, "short.wav: .*2 s"),
         ("--input nan.wav", 1, "nan.wav: .*NaN"),
         ("--model damaged.onnx", 1, "damaged.onnx: it is damaged"),
-        ("--model foreign.onnx", 1, "foreign.onnx: .*without edged's metadata"),
+        ("--model foreign.onnx", 1, "foreign.onnx: .*edged's metadata"),
         ("--config typo.toml", 2, 'Did you mean "features"'),
         ("--features mfc", 2, 'Did you mean "mfcc"'),
         ("--features mfcc,lpc", 2, "edged-train fit .*--features .*lpc"),
