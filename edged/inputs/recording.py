@@ -1,7 +1,9 @@
 """The windows of an audio file."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +14,11 @@ from edged.errors import EdgedError
 from edged.features.pipeline import Pipeline, Window
 from edged.inputs.audio import Audio, open_audio
 
-open_recording = open_audio
+
+def open_recording(
+    path: Path, start: float = 0.0, end: float | None = None
+) -> AbstractContextManager[Audio]:
+    return open_audio(path, start=start, end=end)
 
 
 def windows_of(audio: Audio, pipeline: Pipeline) -> Iterator[Window]:
