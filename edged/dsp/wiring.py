@@ -15,6 +15,10 @@ _GLANCE_SNIPPETS, _STUDY_SNIPPETS = 4, 24
 _STEPS_TO_CHANGE = 3
 """How long a doubtful fault, or a recovery, must last. A passing sound can look like either."""
 
+_STEPS_BETWEEN_STUDIES = 15
+"""For as long as the balance of the channels stays as it was at the last one."""
+_MOVED_DB, _MOVED_CORRELATION = 5.0, 0.6
+
 _ALIKE_DB = 6.0
 _ALIKE_CORRELATION = 0.3
 _UNRELATED_CORRELATION = 0.1
@@ -60,6 +64,44 @@ def _without(channel: int, fault: Fault) -> Route:
     return Route((1 - channel,), fault, channel)
 
 
+class _Balance(NamedTuple):
+    """A glance at two channels. The gaps are how much louder the first one is."""
+
+    level_dbfs: float
+    gap_db: float
+    treble_gap_db: float
+    correlation: float
+
+    @classmethod
+    def of(cls, pair: Array) -> "_Balance":
+        pair = _centred(pair)
+        rows = np.concatenate([pair[..., 1:], pair[..., 1:] - pair[..., :-1]]).reshape(4, -1)
+        left, right, left_treble, right_treble = (np.vecdot(rows, rows) + 1e-20).tolist()
+        return cls(
+            level_dbfs=10 * math.log10((left + right) / 2 / rows.shape[1]),
+            gap_db=10 * math.log10(left / right),
+            treble_gap_db=10 * math.log10(left_treble / right_treble),
+            correlation=float(rows[0] @ rows[1]) / math.sqrt(left * right),
+        )
+
+    @property
+    def is_plainly_sound(self) -> bool:
+        """Whether the channels are related, and of like level in both bass and treble."""
+        return (
+            self.correlation > _ALIKE_CORRELATION
+            and max(abs(self.gap_db), abs(self.treble_gap_db)) < _ALIKE_DB
+            and self.level_dbfs > _MUTE_DBFS
+        )
+
+    def is_like(self, other: "_Balance") -> bool:
+        return (
+            abs(self.gap_db - other.gap_db) < _MOVED_DB
+            and abs(self.treble_gap_db - other.treble_gap_db) < _MOVED_DB
+            and abs(self.correlation - other.correlation) < _MOVED_CORRELATION
+            and self.level_dbfs > _MUTE_DBFS
+        )
+
+
 class _Channel(NamedTuple):
     """`treble_db` is the level of first differences, and `periodicity` is at the mains' period."""
 
@@ -84,24 +126,38 @@ class Wiring:
         self.route = _BOTH if channels > 1 else Route((0,))
         self._proposed: Route | None = None
         self._streak = 0
+        self._studied: _Balance | None = None
+        self._steps_to_study = 0
 
     def follow(self, pcm: Array) -> Route:
         """The route for this block, which is shaped (samples, channels)."""
         if pcm.shape[1] == 1:
             return self.route
-        found, is_clear = self._judge(pcm)
-        if found is not None:
-            is_first = self._proposed is None
-            self._streak = self._streak + 1 if found == self._proposed else 1
-            self._proposed = found
-            if is_first or is_clear or self._streak >= _STEPS_TO_CHANGE:
-                self.route = found
+        balance = _Balance.of(self._snippets.cut(pcm[:, :2], _GLANCE_SNIPPETS))
+        self._steps_to_study -= 1
+        if balance.is_plainly_sound:
+            self._studied = self._studied if self.route == _BOTH else None
+            self._propose(_BOTH, is_clear=self.route.channels[0] > 1)
+        elif self._needs_study(balance):
+            self._studied, self._steps_to_study = balance, _STEPS_BETWEEN_STUDIES
+            found, is_clear = self._study(pcm)
+            if found:
+                self._propose(found, is_clear)
         return self.route
 
-    def _judge(self, pcm: Array) -> tuple[Route | None, bool]:
+    def _needs_study(self, balance: _Balance) -> bool:
+        is_settled = self._streak >= _STEPS_TO_CHANGE and self._steps_to_study > 0
+        return not (is_settled and self._studied and balance.is_like(self._studied))
+
+    def _propose(self, route: Route, is_clear: bool) -> None:
+        is_first = self._proposed is None
+        self._streak = self._streak + 1 if route == self._proposed else 1
+        self._proposed = route
+        if is_first or is_clear or self._streak >= _STEPS_TO_CHANGE:
+            self.route = route
+
+    def _study(self, pcm: Array) -> tuple[Route | None, bool]:
         """The best route, if the block tells, and whether it is beyond doubt."""
-        if _are_alike(_centred(self._snippets.cut(pcm[:, :2], _GLANCE_SNIPPETS))):
-            return _BOTH, self.route.channels[0] > 1
         raw = self._snippets.cut(pcm, _STUDY_SNIPPETS)
         snippets = _centred(raw)
         if (elsewhere := _lone_channel(snippets)) is not None:
@@ -161,16 +217,6 @@ def _noise_fault(this: _Channel, other: _Channel, related: bool) -> Fault | None
     return None
 
 
-def _are_alike(pair: Array) -> bool:
-    """Whether two channels are plainly sound: related, and of like level in bass and treble."""
-    return (
-        _correlation(*pair) > _ALIKE_CORRELATION
-        and abs(_decibels(pair[0]) - _decibels(pair[1])) < _ALIKE_DB
-        and abs(_decibels(np.diff(pair[0])) - _decibels(np.diff(pair[1]))) < _ALIKE_DB
-        and _decibels(pair) > _MUTE_DBFS
-    )
-
-
 def _lone_channel(snippets: Array) -> int | None:
     """If the first two channels are mute, the one with the sound, such as the centre of 5.1."""
     if len(snippets) == 2:
@@ -182,7 +228,7 @@ def _lone_channel(snippets: Array) -> int | None:
 
 
 def _centred(snippets: Array) -> Array:
-    return np.asarray(snippets - snippets.mean(axis=-1, keepdims=True))
+    return np.asarray(snippets - np.einsum("...i->...", snippets)[..., None] / snippets.shape[-1])
 
 
 def _decibels(samples: Array) -> float:

@@ -1,4 +1,4 @@
-"""Audio input: a child process reads the source and writes PCM to a pipe, and `Source` watches it.
+"""Audio input: a child process reads the source and sends its PCM, and `Source` watches it.
 
 The child imports this package too, so nothing is imported here.
 """

@@ -1,4 +1,4 @@
-"""What the capture child writes to its pipe: messages of a `HEADER` and a body."""
+"""What the capture child writes to its parent: messages of a `HEADER` and a body."""
 
 import os
 import struct
@@ -25,7 +25,7 @@ class Sender:
     """Takes over standard output, so that nothing a library prints can get among the messages."""
 
     def __init__(self) -> None:
-        self._pipe = os.fdopen(os.dup(1), "wb")
+        self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)
 
     def audio(
@@ -38,6 +38,6 @@ class Sender:
         self._send(HEADER.pack(kind, len(body), 0, 0, 0), body)
 
     def _send(self, header: bytes, body: bytes | memoryview) -> None:
-        self._pipe.write(header)
-        self._pipe.write(body)
-        self._pipe.flush()
+        self._output.write(header)
+        self._output.write(body)
+        self._output.flush()
