@@ -106,8 +106,7 @@ def unavailable(plugin: Plugin, numerics: Numerics = "float32") -> str | None:
     """Why `plugin` cannot run here now, or None if it can. Cheap enough to ask at each reload."""
     if numerics == "fixed" and not plugin.fixed_point:
         return 'it has no integer form, and the numerics are "fixed".'
-    reason: str | None = getattr(plugin, "unavailable", lambda: None)()
-    return reason
+    return plugin.unavailable()
 
 
 def record(plugin: Plugin) -> PluginRecord:

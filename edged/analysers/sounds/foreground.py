@@ -16,8 +16,18 @@ FRAME_SECONDS = 0.02
 SMOOTHING_FRAMES = 5
 """Levels are taken over 100 ms, about as the ear does."""
 
-RISE_DB = 7.0
-"""A band this far over its background holds a sound. Steady noise strays by up to about 5 dB."""
+FLOOR_SHARE = 0.2
+"""A band's floor is the level that it is under for this share of the time."""
+RISE_DB = 10.0
+"""A band this far over its floor holds a sound. Steady noise strays by up to about 8 dB."""
+EXTENT_DB = 15.0
+"""A sound lasts while it is within this of its highest rise."""
+
+TONE_DB = 12.0
+"""A rise in one band is as prominent as a rise of the whole level that is this much smaller."""
+
+ADDED_DB, ADDED_BANDS = 5.0, 5
+"""A noise has been added if the means of this many bands have risen by this much."""
 
 BACKGROUND_STEPS = 120 // STEP_SECONDS
 """A sound that has been steady for this long has become the background."""
@@ -25,6 +35,8 @@ OPENING_STEPS = 20 // STEP_SECONDS
 """Nothing is known of the time before the audio began. For this long, all of it may be a sound."""
 
 USUAL_STEPS = 120 // STEP_SECONDS
+QUIETEST_USUAL_DBFS = -65.0
+"""In a hushed room, a rustle is far over the usual level, and still not loud."""
 SILENCE_DBFS = -100.0
 """Below this there is no signal, only zeros."""
 
@@ -53,31 +65,51 @@ class BandLevels(Plugin, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Foreground:
-    """What stands out in one step.
+    """How one step differs from the background.
 
-    `first` and `last` are when it does, in seconds before the step's end. `jump_db` is how far the
-    step's highest level, `level_dbfs`, is over the usual highest level of a step.
+    `first` and `last` are when something stands out, in seconds before the step's end. The step's
+    highest level is `prominence_db` over the floor, and `jump_db` over that of a usual step.
     """
 
     stands_out: bool
+    adds_noise: bool
     first: float
     last: float
-    level_dbfs: float
+    prominence_db: float
     jump_db: float
 
 
-def smoothed_power(band_levels: Array) -> Array:
-    """Power over `SMOOTHING_FRAMES` frames, from each frame on, shaped (frames - 4, bands)."""
-    power = np.exp(band_levels * np.float32(np.log(10) / 10))
+def power_ratio(decibels: float) -> float:
+    return math.pow(10, decibels / 10)
+
+
+def _decibels(power: float) -> float:
+    return 10 * math.log10(power)
+
+
+def smoothed(power: Array) -> Array:
+    """The mean of `SMOOTHING_FRAMES` frames from each frame on, for as far as there are so many."""
     count = len(power) - SMOOTHING_FRAMES + 1
-    return np.sum([power[i : i + count] for i in range(SMOOTHING_FRAMES)], 0) / SMOOTHING_FRAMES
+    total = power[:count].copy()
+    for offset in range(1, SMOOTHING_FRAMES):
+        total += power[offset : offset + count]
+    return total / SMOOTHING_FRAMES
+
+
+def floor_of(power: Array) -> Array:
+    """Each band's floor, from power shaped (frames, bands)."""
+    return np.asarray(np.sort(power, axis=0)[int(FLOOR_SHARE * len(power))])
 
 
 class Background:
-    """The recent past of one input."""
+    """The recent past of one input.
+
+    A pulsing sound, such as an alarm, never becomes the background, as its pauses set the floor.
+    """
 
     def __init__(self) -> None:
-        self._band_means = np.full((BACKGROUND_STEPS, BANDS), np.inf, np.float32)
+        self._floors = np.full((BACKGROUND_STEPS, BANDS), np.inf, np.float32)
+        self._means = self._floors.copy()
         self._step_levels: deque[float] = deque(maxlen=USUAL_STEPS)
         self._steps = 0
 
@@ -85,22 +117,25 @@ class Background:
         """Take a step's frames of `BandLevels`. None if there is no signal in them."""
         if len(band_levels) < SMOOTHING_FRAMES:
             return None
-        power = smoothed_power(band_levels)
-        level = 10 * math.log10(power.sum(axis=1).max())
+        power = smoothed(np.exp(band_levels * np.float32(math.log(10) / 10)))
+        level = _decibels(power.sum(axis=1).max())
         if level < SILENCE_DBFS:
             return None
-        usual = statistics.median_low(self._step_levels) if self._step_levels else level
+        usual = max(statistics.median_low(self._step_levels or [level]), QUIETEST_USUAL_DBFS)
         self._step_levels.append(level)
-        self._band_means[self._steps % BACKGROUND_STEPS] = power.mean(axis=0)
-        self._steps += 1
+        slot, self._steps = self._steps % BACKGROUND_STEPS, self._steps + 1
+        self._floors[slot], self._means[slot] = floor_of(power), power.mean(axis=0)
 
-        rise = (power / self._band_means.min(axis=0)).max(axis=1)
-        seconds = len(band_levels) * FRAME_SECONDS
-        if rise.max() < 10 ** (RISE_DB / 10):
-            return Foreground(self._steps <= OPENING_STEPS, seconds, 0.0, level, level - usual)
-        frames = np.flatnonzero(rise >= rise.max() / 10 ** (RISE_DB / 10))
-        first, last = (
-            seconds - frames[0] * FRAME_SECONDS,
-            (len(rise) - 1 - frames[-1]) * FRAME_SECONDS,
-        )
-        return Foreground(True, float(first), float(last), level, level - usual)
+        is_opening = self._steps <= OPENING_STEPS
+        added = self._means[slot] >= self._means.min(axis=0) * power_ratio(ADDED_DB)
+        adds_noise = is_opening or bool(added.sum() >= ADDED_BANDS)
+        floor = self._floors.min(axis=0)
+        rise = (power / floor).max(axis=1)
+        highest, seconds = float(rise.max()), len(band_levels) * FRAME_SECONDS
+        prominence = max(level - _decibels(floor.sum()), _decibels(highest) - TONE_DB)
+        if highest < power_ratio(RISE_DB):
+            return Foreground(adds_noise, adds_noise, seconds, 0.0, prominence, level - usual)
+        frames = np.flatnonzero(rise >= max(power_ratio(RISE_DB), highest / power_ratio(EXTENT_DB)))
+        first = seconds - int(frames[0]) * FRAME_SECONDS
+        last = (len(rise) - 1 - int(frames[-1])) * FRAME_SECONDS
+        return Foreground(True, adds_noise, first, last, prominence, level - usual)

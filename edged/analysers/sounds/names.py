@@ -28,6 +28,21 @@ CLASSES = {
     ),
 }
 
+RIVALS = {
+    "dog": ("Chicken, rooster", "Sneeze"),
+    "cat": ("Chicken, rooster", "Baby cry, infant cry", "Bird"),
+    "baby_cry": ("Chicken, rooster", "Crowing, cock-a-doodle-doo", "Cat"),
+    "glass": ("Dishes, pots, and pans", "Cutlery, silverware"),
+    "laughter": ("Baby cry, infant cry",),
+    "running_water": ("Rain", "Ocean"),
+    "frying": ("Rain", "Fire", "Water tap, faucet", "Sneeze"),
+    "siren": ("Chainsaw", "Baby cry, infant cry"),
+}
+"""Classes that are mistaken for a sound. One that scores well over it counts against it."""
+
+STEADY_SOUNDS = ("running_water", "frying", "vacuum")
+"""These are noises, like rain or a fan. They count only where they add to the background."""
+
 DEFAULT_SOUNDS = (*CLASSES, LOUD)
 
 

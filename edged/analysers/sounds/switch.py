@@ -5,7 +5,9 @@ from dataclasses import replace
 from edged.analysers.sounds.findings import SoundChange, SoundSpan
 
 MISSED_STEPS = 2
-"""A sound ends after this many steps without it, so a pause of up to 4 s may not split it."""
+"""A sound ends after this many steps without it, so a short pause does not split it."""
+LONG_SECONDS = 6
+"""A sound that has lasted this long may miss one step more."""
 
 
 class Switch:
@@ -35,8 +37,11 @@ class Switch:
 
     def missed(self) -> list[SoundChange | SoundSpan]:
         """The sound is not in this step."""
+        if self._span is None:
+            return []
         self._missed += 1
-        return self.close() if self._missed >= MISSED_STEPS else []
+        is_long = self._span.end - self._span.start >= LONG_SECONDS
+        return self.close() if self._missed >= MISSED_STEPS + is_long else []
 
     def close(self) -> list[SoundChange | SoundSpan]:
         span, self._span = self._span, None

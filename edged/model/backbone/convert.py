@@ -100,32 +100,43 @@ class _Builder:
         return self.node("Add", y, x) if block.stride == 1 and block.channels == inputs else y
 
 
-@np.errstate(all="ignore")
-def to_onnx(weights: Mapping[str, Array]) -> bytes:
-    """A graph from `mel`, shaped (1, 1, bands, frames), to `inner`, `logits` and `embedding`."""
-    graph = _Builder(weights)
+def _body(graph: _Builder) -> str:
+    """From `mel` to `columns`, the last layer's mean over frequency, with `inner` on the way."""
     channels = layout.STEM_CHANNELS
     x = graph.activation(graph.convolution("mel", "features.0", (channels, 1, 3), 2), True)
     means = []
     for number, block in enumerate(layout.BLOCKS, start=1):
         x, channels = graph.block(x, f"features.{number}", channels, block), block.channels
         means.append(graph.node("GlobalAveragePool", x))
-    graph.node("Flatten", graph.node("Concat", *means, axis=1), name="inner")
-
+    graph.node("Concat", *means, axis=1, name="inner")
     last = f"features.{len(layout.BLOCKS) + 1}"
     x = graph.activation(graph.convolution(x, last, (layout.EMBEDDING, channels, 1)), True)
-    x = graph.node("GlobalAveragePool", x)
-    graph.node("Flatten", x, name="embedding")
+    return graph.node("AveragePool", x, kernel_shape=[layout.ROWS, 1], name="columns")
+
+
+def _classifier(graph: _Builder, columns: str) -> None:
+    """The logits of each 2 s that ends with one of the columns. The last are the step's own."""
+    both = graph.node("Concat", "earlier_columns", columns, axis=3)
+    x = graph.node("AveragePool", both, kernel_shape=[1, layout.COLUMNS])
     x = graph.activation(graph.dense(x, "classifier.2", layout.HIDDEN, layout.EMBEDDING), True)
     graph.node(
-        "Flatten", graph.dense(x, "classifier.5", layout.CLASSES, layout.HIDDEN), name="logits"
+        "Identity", graph.dense(x, "classifier.5", layout.CLASSES, layout.HIDDEN), name="logits"
     )
 
-    mel_shape = [1, 1, layout.MEL_BANDS, layout.MEL_FRAMES]
-    inputs = [helper.make_tensor_value_info("mel", TensorProto.FLOAT, mel_shape)]
+
+@np.errstate(all="ignore")
+def to_onnx(weights: Mapping[str, Array]) -> bytes:
+    """A graph from `mel` and `earlier_columns` to `inner`, `columns` and `logits`."""
+    graph = _Builder(weights)
+    _classifier(graph, _body(graph))
+    shapes = {
+        "mel": [1, 1, layout.MEL_BANDS, layout.MEL_FRAMES],
+        "earlier_columns": [1, layout.EMBEDDING, 1, layout.COLUMNS - 1],
+    }
+    inputs = [helper.make_tensor_value_info(k, TensorProto.FLOAT, v) for k, v in shapes.items()]
     outputs = [
         helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
-        for name in ("inner", "logits", "embedding")
+        for name in ("inner", "columns", "logits")
     ]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "mn04_as", inputs, outputs, graph.constants),

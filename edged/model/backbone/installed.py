@@ -9,8 +9,8 @@ from edged.errors import EdgedError
 from edged.model.backbone import network
 from edged.model.backbone.network import Network
 
-FILE_NAME = "backbone-1.onnx"
-"""The number is the file's format: its input, its outputs and its seal."""
+FILE_NAME = "mn04_as-1.onnx"
+"""The number is the file's format: its inputs, its outputs and its seal."""
 
 _SEAL_HEADER = b"\x32\x40"
 """Opens a protobuf field that ONNX reads as the model's doc string, 64 bytes long."""

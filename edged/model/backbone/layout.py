@@ -40,12 +40,16 @@ CLASSES = 527
 
 INNER = slice(0, sum(block.channels for block in BLOCKS))
 LOGITS = slice(INNER.stop, INNER.stop + CLASSES)
-FRAME_WIDTH = LOGITS.stop + EMBEDDING
+EMBEDDED = slice(LOGITS.stop, LOGITS.stop + EMBEDDING)
+PEAK_LOGITS = slice(EMBEDDED.stop, EMBEDDED.stop + CLASSES)
+FRAME_WIDTH = PEAK_LOGITS.stop
 """Where things are in a frame of the `audioset` plugin. Its summary ends with the logits."""
 
 MEL_BANDS = 128
 MEL_FRAMES = 200
 """The network hears 2 s at a time, as frames 10 ms apart."""
+ROWS, COLUMNS = 4, 7
+"""What is left of the bands and frames at the last layer."""
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from edged.dsp.arithmetic import Array
@@ -12,7 +12,7 @@ MAX_BYTES = 1 << 30
 
 
 class Network:
-    """A graph with one input, on one thread. Several threads may run it at once."""
+    """A graph on one thread. Several threads may run it at once."""
 
     def __init__(self, content: bytes) -> None:
         import onnxruntime
@@ -37,9 +37,9 @@ class Network:
         self.inputs = {node.name: node.shape for node in self._session.get_inputs()}
         self.outputs: list[str] = [node.name for node in self._session.get_outputs()]
 
-    def run(self, values: Array, outputs: list[str] | None = None) -> list[Array]:
+    def run(self, inputs: Mapping[str, Array], outputs: list[str] | None = None) -> list[Array]:
         """The named outputs, or all of them."""
-        return list(self._session.run(outputs, dict.fromkeys(self.inputs, values)))
+        return list(self._session.run(outputs, inputs))
 
 
 _lock = threading.Lock()

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Arithmetic, Array, Stage
 from edged.dsp.specs import Frames, Spec, Spectrum
-from edged.model.backbone.layout import FRAME_WIDTH
+
+T = TypeVar("T")
+
+WHOLE_STEPS = Frames(STEP_SECONDS, STEP_SECONDS)
 
 BAND_EDGES_HZ = np.round(np.geomspace(550, 15_450, 21) - 450)
 """Twenty bands from 100 Hz to 15 kHz. The narrowest is 100 Hz wide."""
@@ -26,17 +30,17 @@ REMEMBERED_STEPS = 16
 """A room moves between a few states, such as with and without the clock's tick."""
 
 
-class RecentAnswers:
-    """The network's last few answers. Each serves up to `reuses` later steps of the same outline."""
+class RecentAnswers(Generic[T]):
+    """The network's last few answers. Each serves up to `reuses` later steps like its own."""
 
     def __init__(self, reuses: int) -> None:
         self._reuses = reuses
         self._outlines = np.zeros((REMEMBERED_STEPS, OUTLINE_WIDTH), np.float32)
-        self._answers = np.zeros((REMEMBERED_STEPS, FRAME_WIDTH), np.float32)
         self._reuses_left = np.zeros(REMEMBERED_STEPS, int)
+        self._answers: dict[int, T] = {}
         self._oldest = 0
 
-    def recall(self, outline: Array) -> Array | None:
+    def recall(self, outline: Array) -> T | None:
         """The answer to the most similar step, if there is one that is close in every band."""
         change = (np.abs(self._outlines - outline) / _ALLOWED_CHANGE).max(axis=1)
         change[self._reuses_left == 0] = np.inf
@@ -44,9 +48,9 @@ class RecentAnswers:
         if not change[nearest] < 1:
             return None
         self._reuses_left[nearest] -= 1
-        return np.asarray(self._answers[nearest])
+        return self._answers[nearest]
 
-    def remember(self, outline: Array, answer: Array) -> None:
+    def remember(self, outline: Array, answer: T) -> None:
         slot, self._oldest = self._oldest, (self._oldest + 1) % REMEMBERED_STEPS
         self._outlines[slot], self._answers[slot] = outline, answer
         self._reuses_left[slot] = self._reuses
@@ -69,7 +73,7 @@ class Outlines(Spec):
     """For each whole step, the mean and then the peak level of each band, in dB."""
 
     def sources(self) -> tuple[Spec, ...]:
-        return (Frames(STEP_SECONDS, STEP_SECONDS), BandPowers())
+        return (WHOLE_STEPS, BandPowers())
 
     def start(self, rate: int, ops: Arithmetic) -> Callable[[Array, Array], Array]:
         length, hop = Spectrum().frames.length(rate), Spectrum().frames.hop(rate)
