@@ -26,6 +26,8 @@ SPEED = 20
 """How much faster than real time the generated scenes play, unless the demo stays."""
 CATCH_UP_SECONDS = 2
 """How long a slow daemon gets between scenes. It would take a longer pause for a stall."""
+MOST_PLAYS = 8
+"""A scene plays again until its label arrives, since a busy machine may connect late."""
 LISTEN_SECONDS = 30
 """How long a source without an end is heard, unless the demo stays."""
 STDIN = "-"
@@ -100,9 +102,11 @@ def _play_tour(viewer: Viewer, *, stay: bool) -> None:
     with viewer.feeding(tour.RATE, channels=1, speed=1 if stay else SPEED) as play:
         for scene in itertools.cycle(SCENES) if stay else SCENES:
             say(f"playing   {scene:<12} (generated; a take that was not in training)")
-            play(tour.visit(scene))
-            if not stay:
+            for _ in range(MOST_PLAYS):
+                play(tour.visit(scene))
                 viewer.listen(CATCH_UP_SECONDS, until=scene)
+                if scene in viewer.scenes:
+                    break
 
 
 def _repeat(viewer: Viewer, path: Path) -> None:
