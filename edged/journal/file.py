@@ -6,6 +6,7 @@ for a broker includes their bytes, so each of those is stored twice, on differen
 
 import os
 import sqlite3
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -35,6 +36,7 @@ _SCHEMA = (
     "CREATE INDEX waiting ON entries (kind, key, position, body) WHERE position IS NOT NULL",
     f"PRAGMA user_version = {FORMAT}",
 )
+_CAUSE_LENGTH = 100
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
@@ -44,6 +46,12 @@ class NewerFormatError(Exception):
 
 
 FAILURES = (sqlite3.Error, OSError, UnicodeDecodeError, DamageError, NewerFormatError)
+
+
+def cause(error: Exception) -> str:
+    """One of `FAILURES` in a few words. SQLite may quote a damaged schema at length."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return textwrap.shorten(text.removeprefix("*** in database main ***"), _CAUSE_LENGTH)
 
 
 def is_damage(error: Exception) -> bool:
@@ -70,8 +78,8 @@ def format_of(db: sqlite3.Connection, known: int = FORMAT) -> int:
 
 def check(db: sqlite3.Connection) -> None:
     """Read every page, and raise `DamageError` unless they fit together."""
-    if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-        raise DamageError(verdict.splitlines()[-1])
+    if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise DamageError(verdict)
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def read(path: Path) -> OldOutbox:
     except file.FAILURES as error:
         if not file.is_damage(error):
             raise
-        return OldOutbox(Cursor(), _carve(path), damage=str(error))
+        return OldOutbox(Cursor(), _carve(path), damage=file.cause(error))
 
 
 def _read_whole(path: Path) -> OldOutbox:

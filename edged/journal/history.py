@@ -1,6 +1,6 @@
 """Reading the journal, from any thread or process. Times are Unix seconds.
 
-Each query reads a day at a time, so that it holds neither much memory nor the writer up.
+Each query reads a few rows at a time, so that it holds neither much memory nor the writer up.
 """
 
 import heapq
@@ -71,6 +71,8 @@ class History:
     def __init__(self, state_dir: Path, unwritten: Callable[[], Iterable[Row]] = tuple) -> None:
         self.names: Mapping[str, str] = {}
         """The names of a running daemon's inputs, by key."""
+        self.enabled = True
+        """Whether a running daemon adds to the history."""
         self.damage: str | None = None
         """What was found wrong with the file, if anything."""
         self._path, self._unwritten = state_dir / file.FILE_NAME, unwritten
@@ -200,11 +202,11 @@ class History:
             except file.FAILURES as error:
                 if not file.is_damage(error):
                     raise
-                self.damage = str(error)
+                self.damage = file.cause(error)
             with file.reading(self._salvage()) as db:
                 return query(db)
         except file.FAILURES as error:
-            cause = error.strerror if isinstance(error, OSError) else error
+            cause = file.cause(error)
             raise EdgedError(f"cannot read the history in {self._path}: {cause}.") from error
 
     def _current_path(self) -> Path:

@@ -98,7 +98,8 @@ class Keeper:
         try:
             return self._mending(lambda: self._erase(name))
         except file.FAILURES as error:
-            raise EdgedError(f"cannot erase the history in {self._path}: {error}.") from error
+            cause = file.cause(error)
+            raise EdgedError(f"cannot erase the history in {self._path}: {cause}.") from error
 
     def _mending(self, action: Callable[[], T]) -> T:
         """Do something with the file, and again after a repair if it is damaged."""
@@ -110,7 +111,7 @@ class Keeper:
             if not file.is_damage(error):
                 raise
             aside = salvage.repair(self._path)
-            self._note_damage("journal", str(error), aside)
+            self._note_damage("journal", file.cause(error), aside)
         self._stored = self._load()
         for key, ledger in self.ledgers.items():
             ledger.file_was_replaced(self._stored.get(key))
@@ -156,7 +157,10 @@ class Keeper:
 
     def _read(self, key: str, topic: Topic, after: int) -> list[Pending]:
         with file.reading(self._path) as db:
-            return _pending(file.waiting(db, key, TOPICS[topic], after, READ_AHEAD))
+            events = _pending(file.waiting(db, key, TOPICS[topic], after, READ_AHEAD))
+            if not events or events[-1].position != after + len(events):
+                file.check(db)  # if damage hides the missing ones, a repair may find them
+            return events
 
     def _erase(self, name: str | None) -> int:
         records = self._load()
@@ -206,7 +210,7 @@ class Keeper:
 
     def _failed(self, error: Exception) -> None:
         problem = (
-            f"cannot use the journal {self._path}: {error}. "
+            f"cannot use the journal {self._path}: {file.cause(error)}. "
             "New events wait in memory, and a restart would lose them."
         )
         if problem != self._disk_problem:

@@ -43,6 +43,7 @@ class Journal:
     ) -> None:
         self.history = History(state_dir, self._unwritten)
         """Includes what is not written yet."""
+        self.history.enabled = settings.enabled
         self._keeper, self._max_events = Keeper(state_dir, settings), max_events
         self._recorders: dict[str, Recorder] = {}
         self._changed = threading.Condition()
@@ -79,6 +80,7 @@ class Journal:
             self._write()
             self._keeper.settings, self._prune_at = settings, time.monotonic()
 
+        self.history.enabled = settings.enabled
         self._submit(apply)
 
     def sync(self) -> None:

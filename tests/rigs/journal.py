@@ -1,5 +1,7 @@
 """Dated messages, for filling a journal without a daemon."""
 
+import json
+import resource
 from contextlib import closing, contextmanager
 
 from edged.base.messages import Levels, SceneEvent, SoundEvent, State
@@ -56,3 +58,27 @@ def recording(state_dir, name="hall", key="", deliver=False, keep_days=36_500, *
     """An input's output. All that it took is in the file when the block ends."""
     with closing(Journal(state_dir, HistorySettings(keep_days=keep_days, **settings))) as journal:
         yield journal.input(key, name, deliver)
+
+
+def drain(journal, outbox, topic="event"):
+    """Acknowledge and return all that waits on one topic."""
+    events = []
+    journal.sync()
+    while outbox.waiting(topic):
+        assert outbox.oldest(topic), f"events wait, but none is offered: {journal.problem}"
+        while pending := outbox.oldest(topic):
+            events.append(json.loads(pending.payload))
+            outbox.acknowledge(topic, pending.position)
+        journal.sync()
+    return events
+
+
+@contextmanager
+def full_disk():
+    """No file of this process can be written to."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
