@@ -2,8 +2,8 @@
 
     python -m benchmarks.daemon DATA yamnet.tflite --backbone CHECKPOINT [--release PROGRAM]
 
-DATA is the folder that holds `stereo/` and `tut2017/`. The changing sound is the binaural clips, one
-after another. The steady room is one office's clips, with the second channel taken from later ones.
+DATA is the folder that holds `stereo/` and `tut2017/`. The changing sound is the binaural clips,
+in turn. The steady room is one office, with the second channel mixed from its later clips.
 CPU is the difference between a long and a short file, so that start-up does not count.
 """
 

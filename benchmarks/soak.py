@@ -1,83 +1,94 @@
-"""A week of audio at full speed through the real daemon: python -m benchmarks.soak DATA
+"""Days of audio at full speed through a real daemon with several inputs.
 
-DATA is looped at 16 kHz into `edged run`, with the starter model, the page and a Mosquitto.
-Memory is that of the daemon and its capture child from the end of the first hour, less the pages of
+    python -m benchmarks.soak DATA [--inputs 8] [--days 7] [--rate 16000]
+
+Each input loops over DATA, with the starter model, the page, the history and a Mosquitto. Memory is
+that of the daemon and its capture children from the end of the first hour, less the pages of
 libraries, which the kernel drops and reads again as it likes.
 """
 
 import argparse
-import re
+import json
 import subprocess
 import sys
 import tempfile
+import time
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from edged.train.dataset import read_data
 from tests.rigs.broker import Broker
-from tests.rigs.daemon import RunningDaemon
+from tests.rigs.daemon import RunningDaemon, wav_header
 
-RATE = 16_000
-LIMIT_MB = 5.0
+CLIPS = 20
+LIMIT_MB_PER_INPUT = 2.0
+SAMPLE_SECONDS = 5
 
 
-def one_loop(data: Path, clips: int) -> np.ndarray:
+def one_loop(data: Path, rate: int) -> bytes:
     """Each clip three times over, so that scenes settle, and then a spell of zeros."""
     entries = read_data(data)
     parts = []
-    for entry in islice(entries, 0, None, max(len(entries) // clips, 1)):
+    for entry in islice(entries, 0, None, max(len(entries) // CLIPS, 1)):
         command = ["ffmpeg", "-v", "error", "-i", entry.path, "-t", "10", "-ac", "1"]
-        pcm = subprocess.check_output([*command, "-ar", str(RATE), "-f", "f32le", "-"])
-        parts += 3 * [np.frombuffer(pcm, np.float32)]
-    return np.concatenate([*parts, np.zeros(20 * RATE, np.float32)])[:, None]
+        parts += 3 * [subprocess.check_output([*command, "-ar", str(rate), "-f", "s16le", "-"])]
+    return b"".join([*parts, np.zeros(20 * rate, np.int16).tobytes()])
 
 
-def footprint(pid: int) -> tuple[float, int, int]:
-    """Megabytes, threads and descriptors of a process and its children."""
-    tasks = list(Path(f"/proc/{pid}/task").iterdir())
-    status = Path(f"/proc/{pid}/status").read_text()
-    kilobytes = re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", status)
-    megabytes = sum(map(int, kilobytes)) * 1024 / 1e6
-    own = megabytes, len(tasks), len(list(Path(f"/proc/{pid}/fd").iterdir()))
-    children = [int(child) for task in tasks for child in (task / "children").read_text().split()]
-    return tuple(map(sum, zip(own, *map(footprint, children), strict=True)))
+def footprint(daemon: psutil.Process) -> tuple[float, int, int]:
+    """Megabytes, threads and descriptors of the daemon and its capture children."""
+    family = [daemon, *daemon.children()]
+    sizes = [member.memory_info() for member in family]
+    return (
+        sum(size.rss - size.shared for size in sizes) / 1e6,
+        sum(member.num_threads() for member in family),
+        sum(member.num_fds() for member in family),
+    )
+
+
+def days_heard(run: RunningDaemon, names: list[str]) -> float:
+    """By the slowest input. At full speed, an input's clock runs ahead with its audio."""
+    times = [run.request("status", name)["health"]["time"] for name in names]
+    return (datetime.fromisoformat(min(times)) - datetime.now(UTC)).total_seconds() / 86_400
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--inputs", type=int, default=8)
     parser.add_argument("--days", type=float, default=7)
+    parser.add_argument("--rate", type=int, default=16_000)
     args = parser.parse_args()
-    loop = one_loop(args.data, clips=20)
-    raw = (np.clip(loop, -1, 1) * 32767).astype("<i2").tobytes()
-    loops_per_hour = 3600 * RATE / len(loop)
-    sizes = []
+    names, memory = [f"input{number}" for number in range(args.inputs)], []
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "broker")).start() as broker:
-        run = RunningDaemon(Path(folder), "--broker", broker.url)
+        Path(folder, "header").write_bytes(wav_header(1, args.rate))
+        Path(folder, "loop").write_bytes(one_loop(args.data, args.rate))
+        player = ["sh", "-c", 'cat "$0/header"; while cat "$0/loop"; do :; done', folder]
+        config = "".join(f"[inputs.{name}]\ncommand = {json.dumps(player)}\n" for name in names)
+        run = RunningDaemon(Path(folder), "--fast", "--broker", broker.url, config=config)
         try:
-            run.play(loop, rate=RATE)
-            for count in range(1, round(args.days * 24 * loops_per_hour) + 1):
-                run.process.stdin.write(raw)
-                if count >= loops_per_hour:
-                    sizes.append(footprint(run.process.pid))
-                if count % round(12 * loops_per_hour) == 0:
-                    size, threads, descriptors = sizes[-1]
-                    print(
-                        f"day {count / loops_per_hour / 24:.1f}: {size:.1f} MB, {threads} threads, "
-                        f"{descriptors} descriptors",
-                        flush=True,
-                    )
+            run.status()
+            shown = 0.0
+            while (days := days_heard(run, names)) < args.days:
+                size, threads, descriptors = footprint(psutil.Process(run.process.pid))
+                memory += [size] if days > 1 / 24 else []
+                if days > shown:
+                    shown += 0.5
+                    line = f"{size:.1f} MB, {threads} threads, {descriptors} descriptors"
+                    print(f"day {days:.1f}: {line}", flush=True)
+                time.sleep(SAMPLE_SECONDS)
         finally:
-            status = run.wait()
+            status = run.stop()
         changes, lines = len(run.scenes()), len(run.stderr.splitlines())
-    memory = [size for size, _, _ in sizes]
-    spread = max(memory) - min(memory)
+    spread, limit = max(memory) - min(memory), LIMIT_MB_PER_INPUT * args.inputs
     print(f"{changes} changes of scene, {lines} lines of log, exit status {status}")
     print(f"memory: {memory[0]:.1f} MB at first, {memory[-1]:.1f} MB at last, ", end="")
-    print(f"all within {spread:.1f} MB (limit {LIMIT_MB:.0f})")
-    return int(status != 0 or spread > LIMIT_MB)
+    print(f"all within {spread:.1f} MB (limit {limit:.0f})")
+    return int(status != 0 or spread > limit)
 
 
 if __name__ == "__main__":

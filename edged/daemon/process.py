@@ -1,5 +1,6 @@
 """What the daemon's process costs. Its children are not counted."""
 
+import math
 import time
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ import psutil
 
 _MARK_SECONDS = 55
 """A little under the minute between health reports, so that each of them sets a mark."""
+_FRESH_SECONDS = 10
+"""Reading the memory costs as much as a plugin does, and every step asks for it."""
 
 
 class Figures(NamedTuple):
@@ -21,15 +24,18 @@ class Process:
     def __init__(self) -> None:
         self._process, self._started = psutil.Process(), time.monotonic()
         self._older = self._newer = self._started, time.process_time()
+        self._memory_mb, self._memory_at = 0.0, -math.inf
 
     def figures(self) -> Figures:
         """The CPU is a share of one core, since a mark that is a minute or two old."""
         now, used = time.monotonic(), time.process_time()
         if now - self._newer[0] >= _MARK_SECONDS:
             self._older, self._newer = self._newer, (now, used)
+        if now - self._memory_at >= _FRESH_SECONDS:
+            self._memory_mb, self._memory_at = round(self._process.memory_info().rss / 1e6, 1), now
         then, used_then = self._older
         return Figures(
             cpu_percent=round(100 * (used - used_then) / (now - then), 2),
-            memory_mb=round(self._process.memory_info().rss / 1e6, 1),
+            memory_mb=self._memory_mb,
             uptime_seconds=round(now - self._started),
         )
