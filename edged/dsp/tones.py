@@ -39,14 +39,18 @@ def steady_tones(pcm: Array, rate: int) -> Tones:
     mean = powers.mean(axis=0)
     floor = np.sort(mean.reshape(-1, _FLOOR_BINS))[:, _FLOOR_BINS // 2].repeat(_FLOOR_BINS)
     lines = np.flatnonzero(powers.min(axis=0) > floor * _PROMINENCE)
+    over_floor = np.maximum(mean - floor, 0)
     total = float(mean[_LOWEST_HZ:].sum())
 
     def tone(hz: int, own: Array) -> Tone | None:
-        return Tone(hz, 10 * math.log10(float(mean[own].sum()) / total)) if len(own) else None
+        return Tone(hz, 10 * math.log10(float(over_floor[own].sum()) / total)) if len(own) else None
 
     low, high = lines[lines < _WHINE_FROM_HZ], lines[lines >= _WHINE_FROM_HZ]
     mains_hz = max(_MAINS_HZ, key=lambda hz: mean[low[_are_harmonics(low, hz)]].sum())
-    hum = tone(mains_hz, low[_are_harmonics(low, mains_hz)])
+    harmonics = low[_are_harmonics(low, mains_hz)]
+    if len(harmonics):  # then the fundamental counts too, though rumble may half hide it
+        harmonics = np.array([*{*harmonics.tolist(), mains_hz - 1, mains_hz, mains_hz + 1}])
+    hum = tone(mains_hz, harmonics)
     if hum:  # a buzz reaches far up
         high = high[~_are_harmonics(high, mains_hz) | _are_harmonics(high, _USB_FRAME_HZ)]
     strongest_hz = int(high[mean[high].argmax()]) if len(high) else 0

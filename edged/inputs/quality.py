@@ -16,6 +16,7 @@ from edged.features.pipeline import Pipeline, Step
 _SAMPLE_STRIDE = 7  # clipping and an offset show in a part of the samples
 _MAX_CLIPPED = 0.001
 _NOTABLE_DC, _MAX_DC = 0.01, 0.1
+_NOTABLE_ZEROS = 0.02
 _FULL_BAND_HZ = 14_000
 _NOTABLE_HUM_DB, _NOTABLE_WHINE_DB = -14.0, -26.0
 _GAIN = "the capture gain (`alsamixer`, then F4)"
@@ -136,8 +137,8 @@ def _signal_findings(
     yield _offset(float(np.abs(samples.mean(axis=1)).max()))
     yield _bandwidth(signal.bandwidth_hz, needed_hz)
     yield _channels(steps[-1], channels)
-    if zero_seconds := sum(step.zero_seconds for step in steps):
-        share = zero_seconds / (STEP_SECONDS * len(steps))
+    share = sum(step.zero_seconds for step in steps) / (STEP_SECONDS * len(steps))
+    if share > _NOTABLE_ZEROS:
         fix = "Check the cable or the network, and turn off any noise gate."
         yield Finding("warn", "dropouts", f"{share:.1%} of the audio is runs of zeros. {fix}")
 
