@@ -115,7 +115,7 @@ def trimmed(sound: Array) -> Array:
 
 
 def mixed(sound: Array, room: Array, over_db: float, rng: np.random.Generator) -> Trial:
-    """10 s of `room`, with `sound` at any point of a step, and its RMS `over_db` over the room's."""
+    """10 s of `room`, with `sound` at any point of a step, and `over_db` louder in RMS."""
     sound = trimmed(sound)
     offset = rng.integers(max(len(room) - 10 * RATE, 0) + 1)
     samples = np.resize(room[offset:], 10 * RATE)

@@ -51,7 +51,7 @@ def _tone(hertz: Array, harmonics: dict[int, float]) -> Array:
 
 
 def smoke_alarm(seed: int) -> Array:
-    """ISO 8201's three pulses of 0.5 s. Every fourth is the low 520 Hz kind; the rest are piezos."""
+    """ISO 8201's three pulses of 0.5 s. Every fourth is the 520 Hz kind; the rest are piezos."""
     rng, time = np.random.default_rng(seed), _time(7)
     pulses = (time % 4 < 3) & (time % 1 < 0.5)
     if seed % 4 == 3:

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="convert this PyTorch checkpoint of mn04_as, and download nothing",
     )
     remove = actions.add_parser("remove", help="delete the installed backbone")
+    actions.add_parser("sounds", help="list the names that [sounds] listen takes")
     for action in (install, remove):
         action.add_argument(
             "--system",
@@ -33,6 +34,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.action is None:
         return _show()
+    if args.action == "sounds":
+        return _list_sounds()
     target = installed.program_path() if args.system else installed.user_path()
     if args.action == "install":
         from edged.model.backbone.install import install
@@ -63,4 +66,12 @@ def _show() -> int:
         )
         return 1
     print(f"The backbone is installed in {path}, with the digest {installed.load().sha256[:12]}.")
+    return 0
+
+
+def _list_sounds() -> int:
+    from edged.analysers.sounds.names import DEFAULT_SOUNDS
+    from edged.model.backbone.layout import class_names
+
+    print(*DEFAULT_SOUNDS, *sorted(class_names()), sep="\n")
     return 0

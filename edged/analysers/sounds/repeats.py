@@ -16,7 +16,7 @@ RANGE_DB = 20.0
 WEAKER_DB = 12.0
 """What peaks this far under the repeats is something else."""
 PAUSES_IN_FRAMES = (40, 20, 5)
-"""How long a pause between repeats is, in frames of 20 ms. The shorter ones are tried if need be."""
+"""How long a pause between repeats is, in frames of 20 ms. Shorter ones are tried if need be."""
 PIECE_FRAMES = 90
 """A longer repeat is cut into pieces that fit in a step."""
 

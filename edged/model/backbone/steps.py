@@ -48,7 +48,7 @@ class RecentAnswers(Generic[T]):
         if not change[nearest] < 1:
             return None
         self._reuses_left[nearest] -= 1
-        return self._answers[nearest]
+        return self._answers[nearest] if self._reuses_left[nearest] else self._answers.pop(nearest)
 
     def remember(self, outline: Array, answer: T) -> None:
         slot, self._oldest = self._oldest, (self._oldest + 1) % REMEMBERED_STEPS
