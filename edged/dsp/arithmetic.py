@@ -17,6 +17,8 @@ Stage: TypeAlias = Callable[[Array], Array]
 POWER_FLOOR = 1e-14
 """Added before every logarithm: -140 dB, under the 16-bit rounding noise of one bin."""
 
+_BATCH_SAMPLES = 1 << 16  # of frames in one FFT call, so that they stay in the processor's cache
+
 
 class Arithmetic(Protocol):
     """Full scale is 1. *Samples*, *powers* and *features* each have one number format."""
@@ -92,12 +94,17 @@ class Float32:
 
     def transform(self, window: Array, size: int) -> Stage:
         window = window.astype(np.float32)
+        batch = max(_BATCH_SAMPLES // size // 4 * 4, 4)  # NumPy transforms four frames at once
 
         def run(frames: Array) -> Array:
-            padded = np.empty((len(frames), size), np.float32)  # rfft's own padding is slow
-            padded[:, len(window) :] = 0
-            np.einsum("ij,j->ij", frames, window, out=padded[:, : len(window)])
-            spectrum = np.fft.rfft(padded, norm="forward")
+            spectrum = np.empty((len(frames), size // 2 + 1), np.complex64)
+            padded = np.empty((min(len(frames), batch), size), np.float32)
+            if size > len(window):  # rfft's own padding is slow
+                padded[:, len(window) :] = 0
+            for first in range(0, len(frames), batch):
+                some = frames[first : first + batch]
+                np.multiply(some, window, out=padded[: len(some), : len(window)])
+                np.fft.rfft(padded[: len(some)], norm="forward", out=spectrum[first:][:batch])
             return spectrum.view(np.float32).reshape(len(frames), size // 2 + 1, 2)
 
         return run

@@ -2,7 +2,6 @@
 
 import re
 import socket
-import ssl
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -48,8 +47,11 @@ def _open(
         "rtsp_flags": "prefer_tcp",
         "tls_verify": "1",
     }
-    if authorities := ssl.get_default_verify_paths().cafile:
-        network["ca_file"] = authorities
+    if not address.startswith("rtsp:"):
+        import ssl  # costs the child a tenth of its memory
+
+        if authorities := ssl.get_default_verify_paths().cafile:
+            network["ca_file"] = authorities
     return av.open(
         address,
         container_options=LIVE_OPTIONS | network | options,
@@ -92,6 +94,8 @@ def _open_http(address: str) -> Stream:
 
 def _wants_sha_256(address: str) -> bool:
     """Ask again, with no login, to see the challenge. FFmpeg answers the last Digest one."""
+    import ssl
+
     url = urlsplit(address)
     host = url.netloc.rpartition("@")[2]
     if url.scheme.startswith("rtsp"):
