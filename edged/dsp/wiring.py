@@ -27,6 +27,7 @@ _DEAD_DB = 30.0  # and by never this much
 _MUTE_DBFS = -85.0  # dither, or the noise of an input with nothing on it
 _PLAIN_RELIEF_DB = 4.0  # in one snippet, where chance gives 2.7; less by the root of their number
 _SHAPED = 1.5  # real sound has at least this many times the relief of the static beside it
+_HISSY_RELIEF_DB = 2.0
 _MAINS_SECONDS = 0.1  # whole cycles of both 50 Hz and 60 Hz
 _PERIODIC, _LESS_PERIODIC = 0.8, 0.25
 FULL_SCALE = 0.98
@@ -162,22 +163,21 @@ class Wiring:
         snippets = _centred(raw)
         if (elsewhere := _lone_channel(snippets)) is not None:
             return Route((elsewhere,)), True
-        sounding = np.ptp(raw[:2], axis=2).any(axis=0)
+        sounding = (raw[:2] != raw[:2, :, :1]).any(axis=(0, 2))
         if not sounding.any():
             return None, False
-        pair = snippets[:2, sounding]
+        pair = snippets[:2] if sounding.all() else snippets[:2, sounding]
         spectra = [self._snippets.spectra(channel) for channel in pair]
         channels = [self._describe(pcm[:, n, None], pair[n], spectra[n]) for n in (0, 1)]
         if self.route.fault in ("static", "hum") and not pcm[:, self.route.channels[0]].any():
             return None, False  # the good channel is muted, which makes the other no better
-        related = _best_correlation(np.diff(pair)) > _UNRELATED_CORRELATION
+        related = _treble_correlation(*spectra) > _UNRELATED_CORRELATION
         for bad in (0, 1):
             if fault := _noise_fault(channels[bad], channels[1 - bad], related):
                 return _without(bad, fault), fault != "hum"
-        weak = int(channels[1].treble_db < channels[0].treble_db)
-        gap_db = channels[1 - weak].treble_db - channels[weak].treble_db
-        if gap_db > (_DEAD_DB if related else _WEAK_DB):
-            return _without(weak, "dead"), channels[weak].level_dbfs < _MUTE_DBFS
+        for bad in (0, 1):
+            if _is_dead(channels[bad], channels[1 - bad], related):
+                return _without(bad, "dead"), channels[bad].level_dbfs < _MUTE_DBFS
         if _bass_agreement(*spectra) < _OPPOSED:
             return Route((0, 1), "inverted", 1), _correlation(*pair) < _OPPOSED
         return _BOTH, False
@@ -203,18 +203,25 @@ def _noise_fault(this: _Channel, other: _Channel, related: bool) -> Fault | None
     """What is wrong with `this` channel, if it holds something electrical and the other not."""
     if not other.is_sound:
         return None
-    if this.is_plain and other.relief_db > _SHAPED * this.relief_db and not other.is_plain:
-        if this.treble_db > other.treble_db + _ALIKE_DB:
-            return "static"
-        if not related:
-            return "static" if this.level_dbfs > other.level_dbfs - _WEAK_DB else "dead"
-    is_louder = this.level_dbfs > other.level_dbfs + _ALIKE_DB
+    louder_db, brighter_db = this.level_dbfs - other.level_dbfs, this.treble_db - other.treble_db
+    if other.relief_db > _SHAPED * this.relief_db and not other.is_plain:
+        if this.is_plain and (brighter_db > _ALIKE_DB or not related):
+            return "static" if louder_db > -_WEAK_DB else "dead"
+        if this.relief_db < _HISSY_RELIEF_DB and brighter_db > _WEAK_DB > louder_db:
+            return "static"  # on top of the sound, whose bass still shows
+    is_louder = louder_db > _ALIKE_DB
     hums = this.periodicity > max(_PERIODIC, other.periodicity + _LESS_PERIODIC)
     if hums and not other.is_plain and (is_louder or not related):
         return "hum"
     if is_louder and this.clipped > _HEAVY_CLIPPING and not other.clipped:
         return "clipping"
     return None
+
+
+def _is_dead(this: _Channel, other: _Channel, related: bool) -> bool:
+    if other.periodicity > _PERIODIC and this.is_sound and not this.is_plain:
+        return False  # the louder one may well be the one that hums
+    return other.treble_db - this.treble_db > (_DEAD_DB if related else _WEAK_DB)
 
 
 def _lone_channel(snippets: Array) -> int | None:
@@ -239,12 +246,15 @@ def _correlation(a: Array, b: Array) -> float:
     return float(np.vdot(a, b)) / math.sqrt(float(np.vdot(a, a)) * float(np.vdot(b, b)) + 1e-60)
 
 
-def _best_correlation(pair: Array) -> float:
+def _treble_correlation(left: Array, right: Array) -> float:
     """At any lag and in either polarity, so that a source on one side still counts as related."""
-    spectra = np.fft.rfft(pair, norm="ortho")
-    cross = (spectra[0] * spectra[1].conj()).sum(axis=0)
-    peak = float(np.abs(np.fft.irfft(cross, norm="forward")).max())
-    return peak / math.sqrt(math.prod(float(np.vdot(side, side)) for side in pair) + 1e-60)
+    left, right = left.view(np.complex64)[..., 0], right.view(np.complex64)[..., 0]
+    treble = np.linspace(0, 1, left.shape[1]) ** 2
+    cross, left_power, right_power = (
+        np.vecdot(a, b, axis=0) * treble for a, b in ((left, right), (left, left), (right, right))
+    )
+    peak = float(np.abs(np.fft.irfft(cross, norm="forward")).max()) / 2
+    return peak / math.sqrt(left_power.real.sum() * right_power.real.sum() + 1e-60)
 
 
 def _bass_agreement(left: Array, right: Array) -> float:

@@ -5,7 +5,6 @@ import marshal
 import os
 import selectors
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 from edged.inputs.capture import wire
 
-_BUFFER_BYTES = 1 << 20
+_PIPE_BYTES = 1 << 20
 
 
 class Message(NamedTuple):
@@ -34,35 +33,34 @@ class Child:
     """The child and whatever it starts, as one process group. `share` are descriptors it needs."""
 
     def __init__(self, request: Mapping[str, object], share: tuple[int, ...] = ()) -> None:
-        # A socket carries large blocks for half the CPU of a pipe.
-        self._link, output = socket.socketpair()
         child_end, self._lifeline = os.pipe()
         try:
-            output.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "edged.inputs.capture"],
                 stdin=child_end,
-                stdout=output.fileno(),
+                stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,  # ALSA and JACK complain at every start
                 pass_fds=share,
                 start_new_session=True,
                 env={**os.environ, "JACK_NO_START_SERVER": "1"},
             )
+            assert self._process.stdout
+            self._pipe = self._process.stdout
             os.write(self._lifeline, marshal.dumps(dict(request)))
             if sys.platform == "linux":
                 # When the lifeline closes, as it does on `kill -9`, the kernel kills the group.
                 fcntl.fcntl(child_end, fcntl.F_SETOWN, -self._process.pid)
                 fcntl.fcntl(child_end, fcntl.F_SETSIG, signal.SIGKILL)
                 fcntl.fcntl(child_end, fcntl.F_SETFL, os.O_ASYNC)
+                with suppress(PermissionError):  # a smaller pipe only costs wake-ups
+                    fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         except OSError:
             os.close(self._lifeline)
-            self._link.close()
             raise
         finally:
             os.close(child_end)
-            output.close()
         self._selector = selectors.PollSelector()
-        self._selector.register(self._link, selectors.EVENT_READ)
+        self._selector.register(self._pipe, selectors.EVENT_READ)
         self._header: tuple[bytes, int, int, int, float] | None = None
         self._buffer, self._filled = bytearray(wire.HEADER.size), 0
 
@@ -73,7 +71,7 @@ class Child:
             while self._filled < len(self._buffer):
                 if not self._selector.select(deadline - time.monotonic()):
                     return None
-                count = self._link.recv_into(memoryview(self._buffer)[self._filled :])
+                count = os.readv(self._pipe.fileno(), [memoryview(self._buffer)[self._filled :]])
                 if not count:
                     return Message(wire.FAILED, bytearray(b"the capture process crashed."))
                 self._filled += count
@@ -93,5 +91,5 @@ class Child:
         """Waits for the child's end, so that one stuck in a driver is not joined by others."""
         self.kill()
         self._process.wait()
-        self._link.close()
+        self._pipe.close()
         os.close(self._lifeline)
