@@ -88,7 +88,7 @@ class _Trial:
             problems.append(NO_RETAIN_FOR_FLEET)
         yield from (Check(False, problem) for problem in problems)
         if not problems:
-            yield Check(True, f"{self._settings.address()} {_what_was_shown(limits)}")
+            yield Check(True, f"{self._settings.address()} {self._what_was_shown(limits)}")
         yield from (Check(True, note) for note in limit_notes(limits))
 
     def _read_problems(self) -> Iterator[str]:
@@ -113,17 +113,20 @@ class _Trial:
     def _write_problems(self, limits: Limits) -> Iterator[str]:
         refused = defaultdict(list)
         spare = self._base + SPARE_TOPIC
+        size = min(self._largest_message(limits), limits.room(spare))
         can_ask = limits.mqtt_5 and limits.qos == 2
         holds_back = self._holds_back(spare) if can_ask else False
         if holds_back is False:
             # Empty and retained, it needs the daemon's rights, and leaves nothing behind.
-            probes = [Message(spare, b"")]
+            probes = [Message(spare, b""), Message(spare, b" " * size, retain=False)]
         else:
             topics = self._own_topics()
             if holds_back and self._settings.home_assistant:
                 # If it did get through, an empty message there would remove the device.
-                topics += self._discovery_topics(limits)
+                topics.append(self._discovery(limits)[0].topic)
             probes = [Message(topic, b"", retain=False, qos=2) for topic in topics]
+            if holds_back:
+                probes.append(Message(spare, b" " * size, retain=False, qos=2))
         for probe in probes:
             # A message that is never released takes up one of a connection's few places.
             try:
@@ -132,7 +135,9 @@ class _Trial:
             except HungUpError:
                 reason = refusals.HANGS_UP
             if reason:
-                refused[reason].append(f"{self._base}#" if probe.topic == spare else probe.topic)
+                size_note = f" of {size} bytes" if probe.payload else ""
+                named = f"{self._base}#{size_note}" if probe.topic == spare else probe.topic
+                refused[reason].append(named)
         for reason, topics in refused.items():
             yield refusals.describe("publish", reason, topics)
 
@@ -155,16 +160,20 @@ class _Trial:
             topics += ["reply", "teaching", "label"]
         return [self._base + topic for topic in topics]
 
-    def _discovery_topics(self, limits: Limits) -> list[str]:
+    def _largest_message(self, limits: Limits) -> int:
+        """A broker may have a limit that it does not announce."""
+        discovered = self._discovery(limits) if self._settings.home_assistant else []
+        return max([MIN_PACKET_BYTES, *(len(message.payload) for message in discovered)])
+
+    def _discovery(self, limits: Limits) -> list[Message]:
         description = discovery.Description(self._settings, self._name)
         usual = Vocabulary(labels=(), sounds=tuple(entities.SOUND_ICONS), level_unit="dBFS")
-        return list(description.messages(description.entities(usual), limits))[:1]
+        return list(description.messages(description.entities(usual), limits).values())
 
-
-def _what_was_shown(limits: Limits) -> str:
-    if limits.mqtt_5 and limits.qos:
-        return "accepts the login, the will, the subscriptions and the messages"
-    return (
-        "accepts the login, the will and the subscriptions. Without MQTT 5 and QoS 1 it cannot "
-        "say whether it accepts the messages"
-    )
+    def _what_was_shown(self, limits: Limits) -> str:
+        if limits.mqtt_5 and limits.qos:
+            return f"accepts the login, the will, the subscriptions and messages under {self._base}"
+        return (
+            "accepts the login, the will and the subscriptions. Without MQTT 5 and QoS 1 it cannot "
+            "say whether its access list allows the messages"
+        )

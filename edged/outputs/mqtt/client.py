@@ -12,7 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersi
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.reasoncodes import ReasonCode
 
-MAX_PACKET_BYTES = 1 << 16
+MAX_PACKET_BYTES = 1 << 18
 """The most that is taken in. An MQTT 5 broker is told so, and keeps larger messages to itself."""
 
 FIRST_FAILURE_CODE = 0x80

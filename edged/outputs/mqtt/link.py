@@ -86,7 +86,8 @@ class Link:
         self._subscribed: set[str] = set()
         self._accepted = 0
         self._idle = self._owes_online = False
-        self._hurry = self._closing = self._abandoned = False
+        self._hurry = self._abandoned = False
+        self._closing = threading.Event()
         self._wake, self._waker = socket.socketpair()
         self._wake.setblocking(False)
         self._waker.setblocking(False)
@@ -126,14 +127,14 @@ class Link:
         while self._pending or not self._idle or not self._replay.finished:
             if accepted != self._accepted:
                 accepted, deadline = self._accepted, time.monotonic() + patience_seconds
-            if time.monotonic() > deadline or give_up():
+            if time.monotonic() > deadline or give_up() or self._closing.is_set():
                 break
-            time.sleep(FLUSH_POLL_SECONDS)
+            self._closing.wait(FLUSH_POLL_SECONDS)
         self._hurry = False
 
     def close(self) -> None:
         """Send the last values, `offline` and a moment's worth of events, and stop."""
-        self._closing = True
+        self._closing.set()
         self.nudge()
         self._thread.join(CONNECTING_CLOSE_SECONDS)
         if self.connected:
@@ -148,7 +149,7 @@ class Link:
     def _run(self) -> None:
         failures = 0
         with self._wake, self._waker:
-            while not self._closing:
+            while not self._closing.is_set():
                 started = time.monotonic()
                 try:
                     with self._connect(Message(self._status_topic, b"offline")) as connection:
@@ -172,14 +173,14 @@ class Link:
             return
         expected = isinstance(error, EdgedError)
         problem = str(error) if expected else f"the connection failed ({type(error).__name__})."
-        if problem != self.problem and not self._closing:
+        if problem != self.problem and not self._closing.is_set():
             log.warning("%s", problem, exc_info=not expected)
         self.problem = problem
 
     def _rest(self, seconds: float) -> None:
         started, poller = time.monotonic(), poll()
         poller.register(self._wake, POLLIN)
-        while not self._closing:
+        while not self._closing.is_set():
             limit = min(seconds, FIRST_RETRY_SECONDS) if self._hurry else seconds
             if (left := started + limit - time.monotonic()) <= 0:
                 return
@@ -188,11 +189,11 @@ class Link:
 
     def _serve(self, connection: Connection) -> None:
         self._begin(connection)
-        while not self._closing:
+        while not self._closing.is_set():
             self._clear_nudges()
             self._listen(connection)
             self._retry_refused()
-            if not (self._send_next(connection) or connection.received or self._closing):
+            if not (self._send_next(connection) or connection.received or self._closing.is_set()):
                 self._idle = True
                 connection.wait(self._replay.delay() or refusals.RETRY_SECONDS, self._wake)
         deadline = time.monotonic() + CLOSE_SECONDS / 2
@@ -256,8 +257,7 @@ class Link:
             self._idle = False
         if message := self._pending.take():
             if self._send(connection, message):
-                pause = self._device.on_sent(message)
-                time.sleep(0 if self._closing else pause)
+                self._closing.wait(self._device.on_sent(message))
         elif self._owes_online:
             self._owes_online = False
             self._send(connection, Message(self._status_topic, b"online"))

@@ -137,13 +137,12 @@ class Publisher:
             if payload == b"online" and not retained:
                 limits = self._topics.limits
                 self._link.resend(with_status=limits is not None and not limits.retain)
-        elif own == topic:
-            if self._follower:
-                self._follower.receive(topic, payload)
+        elif self._follower and topic in self._follower.topics():
+            self._follower.receive(topic, payload)
         elif own.startswith("command/"):
             if self._control and not retained:
                 self._control.obey(own.removeprefix("command/"), payload)
-        elif payload is not None:
+        elif payload is not None and own != topic:
             with self._lock:
                 self._topics.on_own_message(own, payload, retained=retained)
 
