@@ -8,8 +8,9 @@ from pathlib import Path
 _ARG_START_FIELD = 48  # of /proc/self/stat, counted from 1 as in proc(5)
 _SCHEME = re.compile(r"\w*://|^\W*(?:rtsps?|https?|mqtts?|wss?)(?:[:;][/\\]*|//)", re.IGNORECASE)
 _LOGIN_WITHOUT_SCHEME = re.compile(r"\s*/{0,2}[^:/]*:.*@", re.DOTALL)
-_QUERY = re.compile(r"\?[^?=/]+=")
-_HOST = re.compile(r"(\[[^]]*\]|[^:/?#]*)(:\d+(?![^/?#]))?/?")
+_HOST_AND_PATH = re.compile(r"\s*/{0,2}[\w.-]*[a-zA-Z.][\w.-]*:\d{2,5}/")
+_QUERY = re.compile(r"\?[^?=/]+=|(?:password|passwd|pwd|token)=", re.IGNORECASE)
+_HOST = re.compile(r"(\[[^]]*\]|[^:/?#=]*)(:\d+(?![^/?#]))?/?")
 
 
 def hide_secrets(words: Sequence[str]) -> None:
@@ -40,8 +41,9 @@ def without_secrets(text: str, words: Sequence[str] = ()) -> str:
 
 
 def looks_like_address(text: str) -> bool:
-    """Whether it has a scheme, a login or a query, well formed or not, and names no file."""
-    is_marked = _SCHEME.search(text) or _LOGIN_WITHOUT_SCHEME.match(text) or _QUERY.search(text)
+    """Whether it has a scheme, a login, a port or a query, well formed or not, and names no file."""
+    starts_like_one = _LOGIN_WITHOUT_SCHEME.match(text) or _HOST_AND_PATH.match(text)
+    is_marked = starts_like_one or _SCHEME.search(text) or _QUERY.search(text)
     return bool(is_marked) and not text.startswith("mic:") and not os.path.lexists(text)
 
 

@@ -97,7 +97,7 @@ class Float32:
         batch = max(_BATCH_SAMPLES // size // 4 * 4, 4)  # NumPy transforms four frames at once
 
         def run(frames: Array) -> Array:
-            spectrum = np.empty((len(frames), size // 2 + 1), np.complex64)
+            spectrum: Array = np.empty((len(frames), size // 2 + 1), np.complex64)
             padded = np.empty((min(len(frames), batch), size), np.float32)
             if size > len(window):  # rfft's own padding is slow
                 padded[:, len(window) :] = 0

@@ -251,7 +251,7 @@ def _treble_correlation(left: Array, right: Array) -> float:
     left, right = left.view(np.complex64)[..., 0], right.view(np.complex64)[..., 0]
     treble = np.linspace(0, 1, left.shape[1]) ** 2
     cross, left_power, right_power = (
-        np.vecdot(a, b, axis=0) * treble for a, b in ((left, right), (left, left), (right, right))
+        np.vecdot(a.T, b.T) * treble for a, b in ((left, right), (left, left), (right, right))
     )
     peak = float(np.abs(np.fft.irfft(cross, norm="forward")).max()) / 2
     return peak / math.sqrt(left_power.real.sum() * right_power.real.sum() + 1e-60)

@@ -40,6 +40,8 @@ def test_secrets_leave_the_process_list_but_not_the_arguments():
         "rtsps://cam:7441/hush?enableSrtp",
         "https://cam/live?mail=a@b&token=hush",
         "cam/live?token=hush",
+        "10.0.0.9:7447/hush",
+        "cam/user=me&password=hush",
         "--input=http://cam?token=hush",
     ],
 )

@@ -12,6 +12,7 @@ from typing import Any
 
 import av
 
+from edged.base.argv import without_secrets
 from edged.base.step import STEP_SECONDS
 from edged.errors import EdgedError
 from edged.inputs.capture import wire
@@ -126,5 +127,5 @@ def _open_command(command: Sequence[str]) -> Iterator[Track]:
             status = 0
         if status:
             complaint = b"".join(said).decode(errors="replace").strip().rpartition("\r")[2]
-            complaint = re.sub(r"\w+://\S+", "(an address)", complaint)[:200]
-            raise EdgedError(f"it ended with status {status}. {complaint}".strip())
+            complaint = re.sub(r"\w+://\S+", "(an address)", without_secrets(complaint, command))
+            raise EdgedError(f"it ended with status {status}. {complaint[:200]}".strip())

@@ -115,7 +115,7 @@ def test_a_stream_that_stalls(camera, daemon, broker, subscriber, scheme):
     assert PASSWORD not in f"{shown}{status}{payloads}{running.stdout}{running.stderr}"
 
 
-def test_a_command_is_started_again_when_it_ends(daemon, takes):
+def test_a_command_that_ends_too_soon_is_lost_and_started_again(daemon, takes):
     command = ["ffmpeg", "-v", "error", "-t", "6", "-i", str(takes["rain"]), "-f", "wav", "-"]
     running = daemon(config=f"input.command = {command}")
     wait_until(lambda: running.scenes()[-3:] == ["rain", "no_input", "rain"], what=running.scenes)

@@ -32,6 +32,7 @@ def test_kinds_and_names_without_secrets(settings, kind, name):
         "rtsp://me:hush@cam\n/live",
         "me:hush@cam/live",
         "cam/live?token=hush",
+        "10.0.0.9:7447/hush",
         "rtsp:/me:hush@cam/live",
         "rtsp:me:hush@cam/live",
         "rtsp//me:hush@cam/live",

@@ -122,6 +122,7 @@ def test_a_slow_reader_loses_counted_audio_and_stays_current(source, tmp_path, m
     [
         (("no-such-recorder",), "cannot be started: No such file"),
         (("sh", "-c", "echo 'rtsp://a:hush@b is busy' >&2; exit 3"), "3. (an address) is busy"),
+        (("cat", "rtsp:/a:hush@b"), "rtsp:/a:****@b"),
         (("echo", "words"), "command echo: "),
     ],
 )
