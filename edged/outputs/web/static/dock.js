@@ -1,10 +1,10 @@
 // The strip at the foot of the screen: a lesson's countdown, and what came of the last action.
 
 import { $, fill, write } from "./dom.js";
-import { forPage } from "./words.js";
 
-const SUCCESS_MS = 10_000;
+const SUCCESS_MS = 5000;
 const FAILURE_MS = 30_000;
+const READING_MS_PER_LETTER = 50;
 
 let newestNotice = null;
 let timer;
@@ -14,7 +14,7 @@ export function tell(text, ok) {
   $("result").hidden = !text;
   $("result").classList.toggle("bad", !ok);
   write("notice", text);
-  timer = setTimeout(clearResult, ok ? SUCCESS_MS : FAILURE_MS);
+  timer = setTimeout(clearResult, (ok ? SUCCESS_MS : FAILURE_MS) + READING_MS_PER_LETTER * text.length);
 }
 
 export function clearResult() {
@@ -40,7 +40,7 @@ export function showNews({ notices, lesson }) {
   const latest = notices.at(-1)?.number ?? 0;
   const news = notices.filter(({ number, ok }) => number > (newestNotice ?? latest) && !(ok && lesson));
   newestNotice = latest;
-  if (news.length) tell(news.map(({ text }) => forPage(text)).join(" "), news.every(({ ok }) => ok));
+  if (news.length) tell(news.map(({ text }) => text).join(" "), news.every(({ ok }) => ok));
 }
 
 $("close-result").onclick = clearResult;

@@ -3,7 +3,7 @@
 import { ask, labelField, send } from "./actions.js";
 import { dot } from "./colours.js";
 import { $, actionButton, draw, el, write } from "./dom.js";
-import { count, duration, forPage, moment, percent, unixTime } from "./words.js";
+import { count, duration, moment, percent, unixTime } from "./words.js";
 
 const SET_ASIDE = { undone: "undone", unlabelled: "its label was lost", damaged: "damaged" };
 
@@ -11,7 +11,7 @@ function modelParts(model) {
   if (!model) return [el("p", "", "Once two scenes have 20 s each, this device trains its own model.")];
   return [
     !model.in_use && el("p", "note", "Another model is in use, and stays so until you choose this one."),
-    el("p", "", `The taught model knows ${count(model.labels.length, "scene")}. ${forPage(model.summary)}`),
+    el("p", "", `The taught model knows ${count(model.labels.length, "scene")}. ${model.summary}`),
   ];
 }
 

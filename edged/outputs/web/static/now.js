@@ -12,10 +12,10 @@ function describe(state) {
   if (!state) return ["Listening…", "The first scene comes after a few seconds of audio."];
   const { scene, best, sounds_like: soundsLike } = state;
   const lasted = duration(Math.max(unixTime(state.time) - unixTime(state.since), 0));
-  if (isLabel(scene) && (state.changing || (best && best !== scene))) {
-    const next = best && best !== scene ? ` Now it sounds more like ${best}.` : "";
-    return ["Changing…", `It was ${scene} for ${lasted}.${next}`];
+  if (isLabel(scene) && best && best !== scene) {
+    return ["Changing…", `It was ${scene} for ${lasted}. Now it sounds more like ${best}.`];
   }
+  if (isLabel(scene) && state.changing) return [scene, `For ${lasted}, but it may be changing.`];
   if (isLabel(scene)) return [scene, `${percent(state.confidence)} sure, for ${lasted}`];
   if (soundsLike) return [sceneTitle(scene), `None of your scenes fits. It sounds like ${soundsLike}.`];
   return [sceneTitle(scene), `For ${lasted}`];

@@ -2,7 +2,7 @@
 
 import { send } from "./actions.js";
 import { $, draw, el, press, write } from "./dom.js";
-import { forPage, moment, unixTime } from "./words.js";
+import { moment, unixTime } from "./words.js";
 
 const SHOWN_NOTICES = 4;
 const KINDS = {
@@ -30,7 +30,7 @@ function chooseKind(chosen) {
 }
 
 function noticeRow({ time, text, ok }) {
-  return el("li", ok ? "" : "bad", el("time", "soft", moment(unixTime(time))), forPage(text));
+  return el("li", ok ? "" : "bad", el("time", "soft", moment(unixTime(time))), text);
 }
 
 export function showTeaching({ taught, labels }) {
