@@ -24,7 +24,9 @@ async function change(command, body) {
 }
 
 export async function send(command, body = {}) {
-  if (command === lastSent.command && performance.now() - lastSent.time < DOUBLE_TAP_MS) return;
+  // Cancel may appear under the finger that started the lesson.
+  const soon = performance.now() - lastSent.time < DOUBLE_TAP_MS;
+  if (soon && (command === lastSent.command || command === "cancel")) return;
   lastSent = { command, time: performance.now() };
   try {
     await change(command, body);
@@ -73,6 +75,9 @@ export function ask({ question, action, command, body, fields = [] }) {
 }
 
 $("dismiss").onclick = () => $("ask").close();
+
+// The second half of a double click must not answer the question that the first half raised.
+$("confirm").onclick = (event) => event.detail < 2;
 
 // Without the token, a control that would change something leads to the way to get it.
 document.addEventListener("click", (event) => {

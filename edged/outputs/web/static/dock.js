@@ -25,7 +25,7 @@ export function showProgress({ lesson, training }) {
   $("lesson").hidden = !lesson && !training;
   $("cancel").hidden = $("progress").hidden = !lesson;
   if (lesson) {
-    const left = `${Math.ceil(Math.max(lesson.seconds - lesson.heard, 0))} s left`;
+    const left = `${Math.ceil(Math.max(lesson.seconds - lesson.heard, 0))}\u00a0s\u00a0left`;
     const advice = lesson.sound ? ". Make the sound about five times, with pauses." : "";
     write("lesson-text", `Listening to “${lesson.label}”: ${left}${advice}`);
     fill($("progress"), lesson.heard / lesson.seconds);
@@ -44,6 +44,10 @@ export function showNews({ notices, lesson }) {
 }
 
 $("close-result").onclick = clearResult;
-new ResizeObserver(() => {
-  document.documentElement.style.setProperty("--dock", `${$("dock").offsetHeight}px`);
-}).observe($("dock"));
+
+// The style sheet keeps the page's content clear of both strips.
+for (const id of ["masthead", "dock"]) {
+  new ResizeObserver(() => {
+    document.documentElement.style.setProperty(`--${id}`, `${$(id).offsetHeight}px`);
+  }).observe($(id));
+}

@@ -62,8 +62,9 @@ export function showNow({ name, state, sounds, levels, taught }) {
   write("scene", headline);
   write("since", detail);
   tinted($("now"), state?.scene ?? "uncertain");
-  $("reason").hidden = !state?.reason || isLabel(state.scene) || Boolean(state.sounds_like);
+  $("reason").hidden = !state?.reason || !hearing || isLabel(state.scene) || Boolean(state.sounds_like);
   write("reason", state?.reason ? forPage(`Why: ${state.reason}`) : "");
+  $("to-teaching").hidden = !hearing;
   showSounds(hearing ? sounds : {});
   showScores(state);
   showLevel(hearing ? taught.level_dbfs ?? state?.level_dbfs ?? null : null, hearing && levels);
@@ -76,7 +77,7 @@ export function showNothingNow(detail) {
   write("scene", "No news");
   write("since", detail);
   tinted($("now"), "uncertain");
-  $("reason").hidden = true;
+  $("reason").hidden = $("to-teaching").hidden = true;
   showSounds({});
   showScores(null);
   showLevel(null, null);

@@ -10,7 +10,7 @@ import { refreshHistory } from "./history.js";
 import { showNothingNow, showNow } from "./now.js";
 import { showTeaching } from "./teach.js";
 import { refreshUnnamed } from "./unnamed.js";
-import { clock, sceneTitle } from "./words.js";
+import { clock, isLabel } from "./words.js";
 
 const POLL_MS = 1000;
 /** The state is new every few seconds, even while the input is lost. */
@@ -23,7 +23,9 @@ let last = { state: null, seen: 0 };
 let online = true;
 
 function lastHeard() {
-  return last.state ? `The last scene was ${sceneTitle(last.state.scene)}, at ${clock(last.seen / 1000)}.` : "";
+  if (!last.state) return "";
+  const scene = isLabel(last.state.scene) ? ` The scene was ${last.state.scene}.` : "";
+  return `The last report came at ${clock(last.seen / 1000)}.${scene}`;
 }
 
 function showStatus(status) {
