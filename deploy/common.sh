@@ -81,11 +81,13 @@ pip_install() {
         fail "pip failed, as shown above. Check the network and the free disk space, and run this again."
 }
 
-# Print the path of a copy to build from. A build in the clone would leave files there.
+# copy_source FOLDER: print the path of a copy to build from. A build in the clone leaves files there.
 copy_source() {
-    mkdir -p "$scratch/source"
-    cp -r "$root"/{pyproject.toml,README.md,LICENSE,edged,plugins,models} "$scratch/source"
-    echo "$scratch/source"
+    local copy=$1
+    mkdir -p "$copy"
+    tar -C "$root" -c --exclude __pycache__ pyproject.toml README.md LICENSE edged plugins models |
+        tar -C "$copy" -x
+    echo "$copy"
 }
 
 # use_checkout EXTRAS: install the checkout into .venv, unless that is done, and put it on PATH.
@@ -100,6 +102,18 @@ use_checkout() {
         echo "$wanted" >"$stamp"
     fi
     PATH=$venv/bin:$PATH
+}
+
+# install_backbone VENV CHECKPOINT [FLAG...]: with no CHECKPOINT, download it unless it is installed.
+install_backbone() {
+    local edged=$1/bin/edged
+    if [[ -n $2 ]]; then
+        "$edged" backbone install --from "$2" "${@:3}" >&2
+    elif ! "$edged" backbone &>/dev/null; then
+        say "Downloading the pretrained backbone (4 MB). --no-backbone leaves it out."
+        "$edged" backbone install "${@:3}" >&2 ||
+            say "Going on without the backbone. To add it later, run: $edged backbone install ${*:3}"
+    fi
 }
 
 # Like `exec`, which would skip the trap above.

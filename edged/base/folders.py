@@ -16,6 +16,7 @@ SERVICE_STATE = Path("/var/lib/edged")
 FILE_NAME = "edged.toml"
 FILE_RUNS = "files"
 INPUTS = "inputs"
+KEPT_NAME = "default-name"
 
 
 def _xdg(kind: str, fallback: str) -> Path:
@@ -102,7 +103,13 @@ def credential(name: str) -> Path | None:
 
 
 def default_name(state: Path, root: Path = Path("/")) -> str:
-    """The host name, and a hash that differs between boards and between daemons on one board."""
+    """The host name, and a hash that differs between boards and between daemons on one board.
+
+    A container's host name changes, so there the name is kept in the state folder.
+    """
+    with suppress(OSError, UnicodeError):
+        if kept := re.fullmatch(r"([\w-]{1,64})\s*", (state / KEPT_NAME).read_text()):
+            return kept[1]
     host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().lower().split(".")[0])[:32].strip("-")
     digest = hashlib.sha256(_hardware_id(root) + bytes(state)).hexdigest()
     return f"{host or 'edged'}-{digest[:8]}"

@@ -25,6 +25,7 @@ class Machine:
         self.fake("systemctl", '[ "$2" != enable ] || /bin/systemctl --root "$DESTDIR" "$@"')
         python = shlex.quote(sys.executable)
         self.fake("../opt/edged/bin/python", f'[ "$3" = pip ] || exec {python} "$@"')
+        self.fake("../opt/edged/bin/edged", '[ $# -gt 1 ] && [ ! -e "$DESTDIR/offline" ]')
         (root / "run/systemd/system").mkdir(parents=True)
 
     def fake(self, name, body=""):
@@ -68,6 +69,27 @@ def test_one_command_configures_and_starts_the_service(machine):
     assert "[mic,train]" in commands
     assert commands.endswith("systemctl restart edged.service\n")
     assert "s3cret" not in commands + output
+
+
+def test_the_backbone_is_installed_unless_it_was_declined(machine, tmp_path):
+    def downloads():
+        return machine.log.read_text().count("edged backbone install --system")
+
+    machine.install("--no-backbone")
+    machine.install()
+    assert downloads() == 0
+    (tmp_path / "mn04.pt").touch()
+    machine.install("--backbone-from", tmp_path / "mn04.pt")
+    assert f"backbone install --from {tmp_path}/mn04.pt --system" in machine.log.read_text()
+    assert downloads() == 0
+    machine.install()
+    assert downloads() == 1
+
+
+def test_a_failed_download_leaves_a_running_service(machine):
+    (machine.root / "offline").touch()
+    assert "Going on without the backbone" in machine.install()
+    assert machine.log.read_text().endswith("systemctl restart edged.service\n")
 
 
 def test_a_rerun_changes_only_the_keys_that_it_is_given(machine):

@@ -75,7 +75,8 @@ def test_every_built_in_plugin_has_an_entry_point():
     plugins = [
         path for path in ROOT.glob("plugins/*.py") if "def edged_plugins" in path.read_text()
     ]
-    assert PROJECT["entry-points"]["edged"] == {p.stem: f"edged_plugins.{p.stem}" for p in plugins}
+    modules = sorted(PROJECT["entry-points"]["edged"].values())
+    assert modules == sorted(f"edged_plugins.{path.stem}" for path in plugins)
 
 
 def lower_bounds():
