@@ -1,4 +1,4 @@
-"""A device's side of a fleet: it follows its group's releases, and fetches the model meant for it."""
+"""A device's side of a fleet: it follows its group's releases, and fetches its model."""
 
 import hashlib
 import logging
@@ -48,7 +48,10 @@ class Follower:
         self._prefix, self._group, self._name, self._models = prefix, settings.group, name, models
         self._topic = release_topic(prefix, settings.group)
         self._record_path = state_dir / RECORD_FILE
-        self._record, self._record_key = _read(self._record_path), f"{self._key.hex()} {self._topic}"
+        self._record, self._record_key = (
+            _read(self._record_path),
+            f"{self._key.hex()} {self._topic}",
+        )
         self._followed: _Accepted | None = None
         self._download: Download | None = None
         self._asked_at = self._retry_at = math.inf
