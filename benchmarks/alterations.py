@@ -3,7 +3,7 @@
 import io
 import subprocess
 import wave
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import av
@@ -65,7 +65,62 @@ def _output(command: list[str], given: bytes) -> bytes:
     return subprocess.run(command, input=given, capture_output=True, check=True).stdout
 
 
+def high_pass(pcm: Array, rate: int, rng: Rng) -> tuple[Array, int]:
+    """Second order, at 100 Hz."""
+    sections = signal.butter(2, 100, "highpass", fs=rate, output="sos")
+    return signal.sosfilt(sections, pcm, axis=0).astype(np.float32), rate
+
+
+def cheap_microphone(pcm: Array, rate: int, rng: Rng) -> tuple[Array, int]:
+    """The high-pass, white noise at -66 dBFS, and 16 bits."""
+    noise = 10 ** (-66 / 20) * rng.standard_normal(pcm.shape, np.float32)
+    return to_int16(high_pass(pcm, rate, rng)[0] + noise), rate
+
+
+def real_microphone(
+    pcm: Array, rate: int, rng: Rng, impulses: Sequence[tuple[Array, int]]
+) -> tuple[Array, int]:
+    """Through one of `impulses`, at the level that it had, in 16 bits."""
+    impulse, its_rate = impulses[rng.integers(len(impulses))]
+    heard = signal.oaconvolve(pcm, soxr.resample(impulse[:, :1], its_rate, rate))[: len(pcm)]
+    return to_int16(heard * (pcm.std() / heard.std())), rate
+
+
+def _with_tone(pcm: Array, rate: int, hz: int, db: float) -> tuple[Array, int]:
+    """With seven harmonics that fall as 1/k, at `db` relative to the audio's level."""
+    orders, second = np.arange(1, 8)[:, None], np.arange(rate) / rate
+    tone = (np.sin(2 * np.pi * hz * orders * second + orders) / orders).sum(axis=0)
+    tone *= pcm.std() / tone.std() * 10 ** (db / 20)
+    return pcm + np.resize(tone.astype(np.float32), len(pcm))[:, None], rate
+
+
+def hum(pcm: Array, rate: int, rng: Rng) -> tuple[Array, int]:
+    return _with_tone(pcm, rate, rng.choice([50, 60]), -10)
+
+
+def whine(pcm: Array, rate: int, rng: Rng) -> tuple[Array, int]:
+    return _with_tone(pcm, rate, 1000, -20)
+
+
+def camera(pcm: Array, rate: int, rng: Rng) -> tuple[Array, int]:
+    """The high-pass, 8 kHz, and the 8 bits of G.711's mu-law curve."""
+    narrow = soxr.resample(high_pass(pcm, rate, rng)[0], rate, 8000).clip(-1, 1)
+    steps = np.rint(np.log1p(255 * abs(narrow)) / np.log(256) * 127)
+    return to_int16(np.sign(narrow) * (256 ** (steps / 127) - 1) / 255), 8000
+
+
+def hiss(pcm: Array, rate: int, rng: Rng) -> tuple[Array, int]:
+    """The cheap microphone's noise alone."""
+    return to_int16(pcm + 10 ** (-66 / 20) * rng.standard_normal(pcm.shape, np.float32)), rate
+
+
 ALTERATIONS: dict[str, Alteration] = {
+    "high-pass": high_pass,
+    "cheap microphone": cheap_microphone,
+    "hum": hum,
+    "whine": whine,
+    "camera": camera,
+    "hiss": hiss,
     "gain -20 dB, float": partial(gain, db=-20, rounded=False),
     "gain -20 dB, rounded to 16 bits": partial(gain, db=-20, rounded=True),
     "gain +12 dB, clipped to 16 bits": partial(gain, db=12, rounded=True),

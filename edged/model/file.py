@@ -108,8 +108,15 @@ class Model:
         """One instance for all who hold a model of the same bytes and name."""
         key = hashlib.sha256(content).hexdigest(), name
         with _sharing:
-            model = _shared[key] = _shared.get(key) or cls(content, name)
+            model = _shared.get(key)
+            if model is None or not model._has_installed_plugins():
+                model = _shared[key] = cls(content, name)
         return model
+
+    def _has_installed_plugins(self) -> bool:
+        """False once a plugin's package has been upgraded and imported again."""
+        installed = {entry.plugin for entry in registry.installed().values()}
+        return all(type(plugin) in installed for plugin in self.plugins.values())
 
     @classmethod
     def load(cls, model: str | Path) -> "Model":

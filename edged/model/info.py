@@ -2,8 +2,9 @@
 
 The graph takes `features`: the plugins' summaries side by side, shaped (1, columns), with zeros
 for plugins that are off; or, if `per_frame`, one plugin's frames, shaped (frames, columns). It may
-also take `heads`, a weight for each head, and `seconds`, the window's length, shaped (1,). It gives
-`probabilities`, shaped (1, labels), and may give `novelty`, which passes 1 for unfamiliar sound.
+also take `heads`, a weight for each head, and the window's `seconds` and `level` in dBFS, each
+shaped (1,). It gives `probabilities`, shaped (1, labels), and may give `novelty`, which passes 1
+for unfamiliar sound.
 """
 
 from collections.abc import Collection
@@ -16,8 +17,9 @@ from edged.dsp.arithmetic import Array
 from edged.features.pipeline import Window
 from edged.features.registry import PluginRecord
 
-FORMAT = 1
-TRAINER = 1
+FORMAT = 2
+"""Format 1 differs only in that its graphs never take `level`."""
+TRAINER = 2
 """Rises whenever training improves so much that taught models should be trained again."""
 FORMAT_KEY = "edged.format"
 INFO_KEY = "edged.info"
@@ -63,8 +65,6 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     silence_dbfs: float
     label_bandwidth_hz: tuple[float, ...]
     """For each label, a bandwidth that is enough to name it, even if its head asks for more."""
-    plain_labels: tuple[str, ...]
-    """Those that were trained on featureless noise, and so may be named for it."""
     trainer: int = 1
     self_test: SelfTest | None = None
     accuracy: Accuracy | None = None
@@ -104,5 +104,5 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
                 for name, width in self.widths.items()
             ]
             features = np.concatenate(parts)[None]
-        seconds = np.array([window.seconds], np.float32)
-        return {"features": features, "heads": heads, "seconds": seconds}
+        seconds, level = np.array([[window.seconds], [window.signal.level_dbfs]], np.float32)
+        return {"features": features, "heads": heads, "seconds": seconds, "level": level}

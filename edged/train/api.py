@@ -14,14 +14,15 @@ import numpy as np
 import onnx
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
 
+from edged.archive.arguments import PathLike, Plugins, as_path, chosen_recipe
 from edged.base.files import write_atomically
 from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
 from edged.features.pipeline import check_plugin_errors
-from edged.features.recipes import Recipe, load_recipe
+from edged.features.recipes import Recipe
 from edged.plugin import Plugin
 from edged.train.classifiers import Classifier, Fitted, Task
 from edged.train.classifiers.perlabel import convert
@@ -29,10 +30,12 @@ from edged.train.corpus import load_training
 from edged.train.evaluation import cross_validate
 from edged.train.examples import Clip, summaries
 from edged.train.extract import Extractor, Recording
-from edged.train.fit import fit, usable_plugins
+from edged.train.fit import fit as fit_clips
+from edged.train.fit import usable_plugins
+from edged.train.folds import group_folds
 from edged.train.metrics import Summary, summarise
 
-__all__ = ["Dataset", "Features", "evaluate", "features", "load", "save"]
+__all__ = ["Dataset", "Features", "evaluate", "features", "fit", "load", "save"]
 
 _CALIBRATION_FOLDS = 3
 
@@ -59,12 +62,12 @@ class Dataset:
 
 
 def features(
-    path: str | Path, plugins: Sequence[str] | None = None, *, recipe: str | Recipe = "default"
+    path: PathLike, plugins: Plugins | None = None, *, recipe: PathLike | Recipe = "default"
 ) -> Features:
     """The features of one recording. Pass `recipe=data.recipe` for the columns of a `Dataset`."""
     chosen = _recipe(recipe, plugins)
     extractor = Extractor(chosen.plugins, chosen.window_seconds)
-    windows = extractor.features(Path(path), trim=False).windows
+    windows = extractor.features(as_path(path, "path")).windows
     clip = Clip(str(path), "", windows)
     usable = usable_plugins([clip], chosen.plugins)
     x, _, _ = _rows([clip], usable)
@@ -73,10 +76,10 @@ def features(
 
 
 def load(
-    data: str | Path, plugins: Sequence[str] | None = None, *, recipe: str | Recipe = "default"
+    data: PathLike, plugins: Plugins | None = None, *, recipe: PathLike | Recipe = "default"
 ) -> Dataset:
     """The features of DATA, in any form that `edged-train` takes."""
-    corpus, chosen = load_training(data, _recipe(recipe, plugins))
+    corpus, chosen = load_training(as_path(data, "data"), _recipe(recipe, plugins))
     corpus.log()
     chosen = replace(chosen, plugins=usable_plugins(corpus.clips, chosen.plugins))
     x, y, groups = _rows(corpus.clips, chosen.plugins)
@@ -89,17 +92,36 @@ def evaluate(estimator: Any, data: Dataset, *, seed: int = 0) -> Summary:
     return summarise(cross_validate(data.clips, data.recipe, seed=seed, classifier=own))
 
 
-def save(estimator: Any, data: Dataset, path: str | Path) -> None:
+def save(estimator: Any, data: Dataset, path: PathLike) -> None:
     """Write a classifier that was fitted on rows of `data` as a model for `edged run`."""
     own = _Own(estimator=estimator, refit=False)
-    content = fit(data.clips, data.recipe, classifier=own)
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(Path(path), content)
+    _write(as_path(path, "path"), fit_clips(data.clips, data.recipe, classifier=own))
 
 
-def _recipe(recipe: str | Recipe, plugins: Sequence[str] | None) -> Recipe:
-    loaded = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
-    return replace(loaded.with_features(plugins), classifier={})
+def fit(
+    data: PathLike,
+    out: PathLike,
+    plugins: Plugins | None = None,
+    *,
+    recipe: PathLike | Recipe = "default",
+) -> Path:
+    """Train the recipe's own classifier on DATA, as `edged-train fit` does, and write the model."""
+    path = as_path(out, "out")
+    corpus, chosen = load_training(as_path(data, "data"), chosen_recipe(recipe, plugins))
+    corpus.log()
+    grouped = all(clip.entry.group for clip in corpus.clips)
+    _write(path, fit_clips(corpus.clips, chosen, grouped=grouped))
+    return path
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, content)
+
+
+def _recipe(recipe: PathLike | Recipe, plugins: Plugins | None) -> Recipe:
+    """For a classifier of the caller's, which takes the summaries of the recordings as they are."""
+    return replace(chosen_recipe(recipe, plugins), classifier={"altered_copies": False})
 
 
 def _columns(plugins: Mapping[str, Plugin]) -> list[str]:
@@ -143,7 +165,7 @@ def _calibrated(estimator: Any, x: Array, y: Array, groups: Array) -> Any:
         return Pipeline([*first, (name, _calibrated(last, x, y, groups))])
     folds: Any = _CALIBRATION_FOLDS
     if all(len(set(groups[y == label])) >= folds for label in set(y)):
-        folds = list(StratifiedGroupKFold(folds).split(x, y, groups))
+        folds = PredefinedSplit(group_folds(y, groups, folds, seed=0))
     return CalibratedClassifierCV(clone(estimator), method="sigmoid", cv=folds, ensemble=False)
 
 

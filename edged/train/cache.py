@@ -7,19 +7,25 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import av
 import msgspec
-import numpy as np
 
 import edged
-from edged.dsp.arithmetic import Array
-from edged.features import registry
+from edged.features import registry, stored
 from edged.features.pipeline import Window
 from edged.plugin import Plugin
+from edged.train.examples import Copy
 
 MAX_BYTES = 2 << 30
+_CODE = (
+    "dsp/*.py",
+    "features/*.py",
+    "inputs/*.py",
+    "model/backbone/*.py",
+    "train/copies.py",
+    "train/microphones.py",
+)
 
 
 class Features(msgspec.Struct):
@@ -28,6 +34,7 @@ class Features(msgspec.Struct):
     digest: str
     format: str
     windows: list[Window]
+    copies: list[Copy] = []
 
 
 @dataclass(frozen=True)
@@ -41,12 +48,11 @@ class Cache:
     def open(cls, plugins: Mapping[str, Plugin], *settings: object) -> "Cache":
         """Keys cover the code too, so that an edited plugin never meets its old numbers."""
         package = Path(edged.__file__).parent
-        code = sorted(package.glob("dsp/*.py"))
-        readers = ("inputs/audio", "inputs/recording", "features/pipeline")
-        code += [package / f"{name}.py" for name in readers]
+        code = [path for pattern in _CODE for path in sorted(package.glob(pattern))]
         code += [Path(inspect.getfile(type(plugin))) for plugin in plugins.values()]
         records = {name: registry.record(plugin) for name, plugin in plugins.items()}
-        parts = [edged.__version__, av.__version__, records, settings]
+        weights = [plugin.fingerprint() for plugin in plugins.values()]
+        parts = [edged.__version__, av.__version__, records, weights, settings]
         salt = msgspec.msgpack.encode([*parts, *(path.read_bytes() for path in code)])
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         return cls(home.absolute() / "edged" / "features", hashlib.sha256(salt).digest())
@@ -57,7 +63,7 @@ class Cache:
     def get(self, key: str) -> Features | None:
         path = self._path(key)
         with suppress(OSError, ValueError, msgspec.DecodeError):
-            features = msgspec.msgpack.decode(path.read_bytes(), type=Features, dec_hook=_to_array)
+            features = stored.decode(path.read_bytes(), Features)
             path.touch()
             return features
         return None
@@ -66,7 +72,7 @@ class Cache:
         """A file that is only partly written does not decode, so it counts as absent."""
         with suppress(OSError):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._path(key).write_bytes(msgspec.msgpack.encode(features, enc_hook=_from_array))
+            self._path(key).write_bytes(stored.encode(features))
 
     def trim(self) -> None:
         with suppress(OSError):
@@ -76,12 +82,3 @@ class Cache:
                 total += status.st_size
                 if total > MAX_BYTES:
                     path.unlink()
-
-
-def _from_array(array: Array) -> tuple[str, tuple[int, ...], bytes]:
-    return array.dtype.str, array.shape, array.tobytes()
-
-
-def _to_array(_: type, stored: Any) -> Array:
-    dtype, shape, content = stored
-    return np.frombuffer(content, dtype).reshape(shape)

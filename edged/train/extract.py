@@ -8,21 +8,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from edged.base.step import STEP_SECONDS
 from edged.base.text import printable
-from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError
-from edged.features.pipeline import Pipeline
-from edged.inputs.recording import open_recording, unpadded, windows_of
+from edged.features import registry
+from edged.features.pipeline import Pipeline, Step
+from edged.features.recipes import Recipe
+from edged.inputs.audio import Audio, open_audio
 from edged.plugin import Plugin
+from edged.train import classifiers
 from edged.train.cache import Cache, Features
 from edged.train.examples import Clip
 from edged.train.manifest import Entry
 from edged.train.progress import progress
 
+if TYPE_CHECKING:
+    from edged.train.copies import Copier
+
 _PARALLEL_BYTES = 16 << 20
 """Less audio than this is done before workers have started."""
+_COST_WITH_COPIES = 5
 _DIGEST_STRIDE = 17
 
 
@@ -36,38 +44,63 @@ class Recording(Clip):
 
 @dataclass(frozen=True)
 class Extractor:
-    """The settings of a pipeline, and the work of running it on files."""
+    """The settings of a pipeline, and the work of running it on files.
+
+    With `copies`, each clip also gets altered copies to train on.
+    """
 
     plugins: Mapping[str, Plugin]
     window_seconds: int = 10
     keep_frames: bool = False
     numerics: Numerics = "float32"
+    copies: bool = False
 
-    def features(
-        self, path: Path, start: float = 0.0, end: float | None = None, *, trim: bool = True
-    ) -> Features:
-        """With `trim`, padding is cut, so the windows' times may not be those of the file."""
-        digest = hashlib.sha256()
+    @classmethod
+    def for_recipe(cls, recipe: Recipe) -> "Extractor":
+        """What the recipe's classifier trains on."""
+        classifier = classifiers.create(recipe.classifier)
+        copies = getattr(classifier, "altered_copies", False)
+        return cls(recipe.plugins, recipe.window_seconds, classifier.per_frame, copies=copies)
 
-        def hashed(blocks: Iterator[Array]) -> Iterator[Array]:
-            for block in blocks:
+    def pipeline(self, rate: int, channels: int) -> Pipeline:
+        return Pipeline(
+            self.plugins,
+            rate,
+            channels,
+            numerics=self.numerics,
+            window_seconds=self.window_seconds,
+            keep_frames=self.keep_frames,
+        )
+
+    def features(self, path: Path, start: float = 0.0, end: float | None = None) -> Features:
+        with open_audio(path, start=start, end=end) as audio:
+            return self.features_of(audio)
+
+    def features_of(self, audio: Audio) -> Features:
+        digest, windows = hashlib.sha256(), []
+        pipeline, copier = self.pipeline(audio.rate, audio.channels), self._copier()
+
+        def steps() -> Iterator[Step]:
+            for block in audio.blocks:
                 digest.update(block[::_DIGEST_STRIDE].tobytes())
-                yield block
+                yield from pipeline.steps(block)
+            yield from pipeline.last_steps()
 
-        with open_recording(path, start, end) as audio:
-            pipeline = Pipeline(
-                self.plugins,
-                audio.rate,
-                audio.channels,
-                numerics=self.numerics,
-                window_seconds=self.window_seconds,
-                keep_frames=self.keep_frames,
-            )
-            noted = replace(audio, blocks=hashed(audio.blocks))
-            stream = windows_of(unpadded(noted) if trim else noted, pipeline)
-            windows = [replace(window, new_frames={}) for window in stream]
+        for step in steps():
+            windows.append(replace(step.window, new_frames={}))
+            if copier:
+                copier.add(step)
+        if not windows:
+            raise EdgedError(f"it is too short: a scene needs at least {STEP_SECONDS} s of audio.")
         kind = f"{audio.codec}, {audio.rate} Hz, {'mono' if audio.channels == 1 else 'stereo'}"
-        return Features(digest.hexdigest()[:16], kind, windows)
+        return Features(digest.hexdigest()[:16], kind, windows, copier.finish() if copier else [])
+
+    def _copier(self) -> "Copier | None":
+        if not self.copies:
+            return None
+        from edged.train.copies import Copier  # SciPy is slow to import
+
+        return Copier(self.pipeline)
 
     def clips(
         self, entries: Sequence[Entry], *, cache: bool = True, meanwhile: Sequence[str] = ()
@@ -78,13 +111,16 @@ class Extractor:
         """
         from joblib import Parallel, delayed
 
-        settings = self.window_seconds, self.keep_frames, self.numerics
-        store = Cache.open(self.plugins, *settings) if cache else None
+        settings = self.window_seconds, self.keep_frames, self.numerics, self.copies
+        # Workers do not know a plugin that was never packaged, and its code may change unseen.
+        packaged = all(map(_is_packaged, self.plugins.values()))
+        store = Cache.open(self.plugins, *settings) if cache and packaged else None
         by_file: dict[Path, list[Entry]] = {}
         for entry in entries:
             by_file.setdefault(entry.path, []).append(entry)
         size = sum(path.stat().st_size for path in by_file if os.path.isfile(path))  # noqa: PTH113
-        workers = Parallel(-1 if size > _PARALLEL_BYTES else 1, return_as="generator")
+        size *= _COST_WITH_COPIES if self.copies else 1
+        workers = Parallel(-1 if packaged and size > _PARALLEL_BYTES else 1, return_as="generator")
         # Workers outlive a call, and would keep an old working directory.
         jobs = workers(delayed(self._file)(p.absolute(), by_file[p], store) for p in by_file)
         found: dict[Entry, Features | str] = {}
@@ -124,8 +160,17 @@ class Extractor:
         return features
 
 
+def _is_packaged(plugin: Plugin) -> bool:
+    return registry.installed()[registry.record(plugin).plugin].origin != registry.UNPACKAGED
+
+
 def _clip(entry: Entry, features: Features) -> Recording:
-    group = entry.group or str(entry.path)
     return Recording(
-        entry.label, group, features.windows, features.digest, entry=entry, format=features.format
+        entry.label,
+        entry.group or str(entry.path),
+        features.windows,
+        features.digest,
+        features.copies,
+        entry=entry,
+        format=features.format,
     )

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from edged import __version__
-from edged.analysers.scene.decision import PLAIN_RELIEF, whole_windows
+from edged.analysers.scene.decision import whole_windows
 from edged.base.step import STEP_SECONDS
 from edged.dsp.probe import Signal
 from edged.errors import EdgedError
@@ -35,16 +35,20 @@ from edged.train.classifiers import Classifier, Fitted, Task
 from edged.train.examples import Clip
 
 SILENCE_MARGIN_DB = 25.0
-_CHECKED_WINDOWS = 64
+_CHECKED_WINDOWS = 24
+_QUIETEST_SHARE = 0.01
+_BANDWIDTH_MARGIN = 0.8
 
 
 def usable_plugins(clips: Sequence[Clip], plugins: dict[str, Plugin]) -> dict[str, Plugin]:
-    """`plugins`, less the stereo ones unless most windows of every label are true stereo."""
+    """`plugins`, less the stereo ones unless most windows of every label have their features."""
+    spatial = {name for name, plugin in plugins.items() if plugin.input().needs_stereo}
     stereo: dict[str, list[bool]] = {}
     for clip in clips:
-        stereo.setdefault(clip.label, []).extend(w.signal.layout == "stereo" for w in clip.windows)
+        heard = (window for window in clip.windows if window.signal.has_sound)
+        stereo.setdefault(clip.label, []).extend(spatial <= w.summaries.keys() for w in heard)
     flat = sorted(label for label, flags in stereo.items() if 2 * sum(flags) <= len(flags))
-    usable = {name: p for name, p in plugins.items() if not (flat and p.input().needs_stereo)}
+    usable = {name: plugin for name, plugin in plugins.items() if not (flat and name in spatial)}
     if not usable:
         raise EdgedError(
             f'{", ".join(plugins)} needs true stereo, but the audio of "{flat[0]}" is mono, '
@@ -61,7 +65,7 @@ def fit(
     classifier: Classifier | None = None,
     grouped: bool = True,
 ) -> bytes:
-    """Train `classifier`, or else the recipe's, and check the export against scikit-learn.
+    """Train `classifier`, or else the recipe's, and check that the export gives the same answers.
 
     The model records the classifier's accuracy on its inner splits. That is optimistic unless the
     clips are truly `grouped` by recording.
@@ -95,21 +99,19 @@ def fit(
         window_seconds=min(recipe.window_seconds, longest),
         per_frame=classifier.per_frame,
         min_confidence=fitted.min_confidence,
-        silence_dbfs=round(float(np.quantile(levels, 0.01)) - SILENCE_MARGIN_DB, 1),
+        silence_dbfs=round(float(np.quantile(levels, _QUIETEST_SHARE)) - SILENCE_MARGIN_DB, 1),
         # A little under what is usual for the label: a hum is narrow by nature.
         label_bandwidth_hz=tuple(
-            0.8 * float(np.median([s.bandwidth_hz for s in own])) for own in signals.values()
-        ),
-        plain_labels=tuple(
-            label
-            for label, own in signals.items()
-            if np.quantile([s.relief for s in own], 0.1) < 1.3 * PLAIN_RELIEF
+            _BANDWIDTH_MARGIN * float(np.median([s.bandwidth_hz for s in own]))
+            for own in signals.values()
         ),
         trainer=TRAINER,
         accuracy=accuracy,
         trained_on=tuple(sorted({clip.digest for clip in task.clips if clip.digest})),
     )
-    info = msgspec.structs.replace(info, self_test=_check(fitted, info, windows))
+    altered = [w for clip in task.clips for copy in clip.copies for w in copy.windows]
+    self_test = _check(fitted, info, [*_some(windows), *_some(altered if fitted.heads else [])])
+    info = msgspec.structs.replace(info, self_test=self_test)
     graph = fitted.graph
     graph.graph.name, graph.producer_name, graph.producer_version = "scene", "edged", __version__
     metadata = {FORMAT_KEY: str(FORMAT), INFO_KEY: msgspec.json.encode(info).decode()}
@@ -137,23 +139,29 @@ def _task(clips: Sequence[Clip], recipe: Recipe, seed: int) -> Task:
 def _needed_bandwidth(task: Task, windows: Sequence[Window]) -> float:
     """For a graph with one head: nearly all that its plugins read and its training audio had."""
     read = max(column.top_hz for plugin in task.plugins.values() for column in plugin.columns())
-    return 0.8 * min(read, float(np.quantile([w.signal.bandwidth_hz for w in windows], 0.25)))
+    return _BANDWIDTH_MARGIN * min(
+        read, float(np.quantile([w.signal.bandwidth_hz for w in windows], 0.25))
+    )
+
+
+def _some(windows: Sequence[Window]) -> Sequence[Window]:
+    return windows[:: max(len(windows) // _CHECKED_WINDOWS, 1)]
 
 
 def _check(fitted: Fitted, info: ModelInfo, windows: Sequence[Window]) -> SelfTest:
-    """Compare ONNX with scikit-learn on windows from all over the data, and keep one as a test.
+    """Compare ONNX with the classifier on windows from all over the data, and keep one as a test.
 
     The least confident is kept, because its probabilities move most if a weight is damaged.
     """
     graph = Graph(fitted.graph.SerializeToString())
     cases = []
-    for window in windows[:: max(len(windows) // _CHECKED_WINDOWS, 1)]:
+    for window in windows:
         if inputs := info.inputs(window):
             expected = fitted.predict(inputs)
             gap = np.abs(graph.run(inputs).probabilities - expected).max()
             if not gap <= TOLERANCE:
                 raise EdgedError(
-                    f"the ONNX export differs from scikit-learn by {gap:.2g} in a probability, "
+                    f"the ONNX export differs from the classifier by {gap:.2g} in a probability, "
                     "so no model was written."
                 )
             cases.append((inputs, expected))

@@ -1,23 +1,24 @@
 """Divide clips into training and test sets so that no audio is on both sides."""
 
-import itertools
 import logging
-import warnings
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
 
 from edged.base.step import STEP_SECONDS
 from edged.errors import EdgedError
 from edged.train.extract import Recording
+from edged.train.folds import group_folds, time_folds
 
 log = logging.getLogger(__name__)
 
 FOLDS = 5
 _MAX_GAP_STEPS = 15
+_GAP_SHARE = 0.05
+_Sides = tuple[list[Recording], list[Recording]]
+"""What trains, and what is tested."""
 
 
 @dataclass(frozen=True)
@@ -99,42 +100,43 @@ def _given(clips: Sequence[Recording]) -> Plan:
 
 
 def _by_group(clips: Sequence[Recording], seed: int) -> list[Split]:
-    labels, groups = [clip.label for clip in clips], [clip.group for clip in clips]
-    count = min(FOLDS, len(set(groups)), max(Counter(labels).values()))
-    folds = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare labels
-        return [
-            Split(str(n + 1), [clips[i] for i in train], [clips[i] for i in test])
-            for n, (train, test) in enumerate(folds.split(labels, labels, groups))
-        ]
+    labels, groups = np.array([(clip.label, clip.group) for clip in clips]).T
+    folds = group_folds(labels, groups, FOLDS, seed)
+    return [
+        Split(str(n + 1), [*compress(clips, folds != n)], [*compress(clips, folds == n)])
+        for n in np.unique(folds)
+    ]
 
 
 def _by_time(clips: Sequence[Recording], splits: Sequence[Split], steps: int) -> None:
     """Add the clips of one recording to `splits`, with a stretch of it to test in each."""
     if len(clips) > 1:
-        ordered = sorted(clips, key=lambda clip: (clip.entry.path, clip.entry.start))
-        size, shortest, overlap, gap = len(ordered), 1, 0, int(len(ordered) >= FOLDS)
+        parts = _stretches_of_clips(clips, len(splits))
     else:
-        size, shortest, overlap = len(clips[0].windows), steps + 2, steps - 1
-        gap = min(max(size // 20, 1), _MAX_GAP_STEPS)
-    count = min(len(splits), size // shortest)
-    stretches = np.array_split(np.arange(size), count) if count > 1 else []
-    for split, stretch in itertools.zip_longest(splits, stretches):
-        if stretch is None:
-            split.train.extend(clips)
-            continue
-        # Window n hears the steps from n - overlap to n.
-        first, last = int(stretch[0]), int(stretch[-1])
-        train = [n for n in range(size) if n < first - gap or n - overlap > last + gap]
-        if len(clips) > 1:
-            split.train.extend(ordered[n] for n in train)
-            split.test.extend(ordered[first : last + 1])
-        else:
-            clip = clips[0]
-            split.train.append(replace(clip, windows=[clip.windows[n] for n in train]))
-            start = clip.entry.start
-            part = replace(
-                clip.entry, start=start + first * STEP_SECONDS, end=start + clip.windows[last].end
-            )
-            windows = clip.windows[first + overlap : last + 1]
-            split.test.append(replace(clip, windows=windows, entry=part))
+        parts = _stretches_of_windows(clips[0], len(splits), steps)
+    for number, split in enumerate(splits):
+        train, test = parts[number] if len(parts) > max(number, 1) else (clips, [])
+        split.train.extend(train)
+        split.test.extend(test)
+
+
+def _stretches_of_clips(clips: Sequence[Recording], most: int) -> list[_Sides]:
+    """If there are enough clips, one is left out on either side of those that are tested."""
+    ordered = sorted(clips, key=lambda clip: (clip.entry.path, clip.entry.start))
+    places = np.arange(len(ordered))
+    folds = time_folds(places, places + 1, most, gap=int(len(ordered) >= FOLDS))
+    return [([*compress(ordered, train)], [*compress(ordered, test)]) for train, test in folds]
+
+
+def _stretches_of_windows(clip: Recording, most: int, steps: int) -> list[_Sides]:
+    size = len(clip.windows)
+    ends = np.arange(1, size + 1)  # in steps
+    gap = min(max(int(size * _GAP_SHARE), 1), _MAX_GAP_STEPS)
+    count = max(min(most, size // (steps + 2)), 1)
+    sides = []
+    for train, test in time_folds((ends - steps).clip(0), ends, count, gap):
+        tested = clip.part(np.flatnonzero(test & (ends >= min(steps, size))).tolist())
+        first, last, offset = tested.windows[0], tested.windows[-1], clip.entry.start
+        span = replace(clip.entry, start=offset + first.end - first.seconds, end=offset + last.end)
+        sides.append(([clip.part(np.flatnonzero(train).tolist())], [replace(tested, entry=span)]))
+    return sides

@@ -143,5 +143,5 @@ def test_an_export_that_differs_from_scikit_learn_is_not_written(scene_clips):
             fitted = super().fit(task)
             return replace(fitted, predict=lambda inputs: fitted.predict(inputs) * 0.99)
 
-    with pytest.raises(EdgedError, match="differs from scikit-learn"):
+    with pytest.raises(EdgedError, match="differs from the classifier"):
         fit(scene_clips, RECIPE, classifier=Skewed())

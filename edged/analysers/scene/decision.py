@@ -16,7 +16,7 @@ from edged.model.file import Model
 UNFAMILIAR = "it sounds unlike any trained scene"
 CLOSE_CALL = "no label stands out from the others"
 UNSTEADY = "the best label keeps changing"
-PLAIN_RELIEF = 1.5
+LEAST_SECONDS = 1.0
 
 _BEATEN_SCORE = 0.05
 _NEW_BACKGROUND_DB = 3.0
@@ -63,8 +63,8 @@ def judge(model: Model, window: Window, min_confidence: float | None = None) -> 
     if signal.bandwidth_hz < needed_hz:
         reason = f"the audio is too narrow in band: the model needs sound up to {needed_hz:.0f} Hz"
         return replace(verdict, scene=UNCERTAIN, reason=reason)
-    if signal.relief < PLAIN_RELIEF and verdict.best not in info.plain_labels:
-        return replace(verdict, scene=UNCERTAIN, reason="it is featureless noise, such as a hiss")
+    if window.seconds < LEAST_SECONDS:
+        return replace(verdict, scene=UNCERTAIN, reason="there is under a second of sound")
     if scores.novelty > 1:
         return replace(verdict, scene=UNCERTAIN, reason=UNFAMILIAR)
     return verdict
@@ -88,13 +88,20 @@ def _why_unscored(model: Model, window: Window) -> str:
 
 
 def whole_windows(windows: Iterable[Window], window_seconds: int) -> Iterator[Window]:
-    """A recording's full-length windows, or its longest if it is shorter than one."""
-    window = None
+    """A recording's full-length windows of sound. Failing those, the one with the most sound."""
+    best, found = None, False
     for window in windows:
-        if window.seconds >= window_seconds:
+        if window.signal.has_sound and window.seconds >= window_seconds:
+            found = True
             yield window
-    if window and window.seconds < window_seconds:
-        yield window
+        elif best is None or _sound_seconds(window) >= _sound_seconds(best):
+            best = window
+    if best and not found:
+        yield best
+
+
+def _sound_seconds(window: Window) -> float:
+    return window.seconds if window.signal.has_sound else 0.0
 
 
 def judge_recording(

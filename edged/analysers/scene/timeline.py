@@ -25,25 +25,30 @@ class Segment:
 
 
 class Timeline:
-    """`segments` cover the audio that has passed through `follow`, with no gaps."""
+    """`segments` cover the audio that has passed through `add`, with no gaps."""
 
     def __init__(self, model: Model, min_confidence: float | None = None) -> None:
         self.segments: list[Segment] = []
-        self._tracker = Tracker(model, min_confidence)
-        self._model, self._count = model, 0
+        self._model, self._min_confidence, self._count = model, min_confidence, 0
         self._recent: deque[Window] = deque(maxlen=_LOOK_BACK_WINDOWS)
 
-    def follow(self, windows: Iterable[Window]) -> Iterator[Window]:
-        window = None
-        for window in windows:
+    def add(self, window: Window, verdict: Verdict | None) -> None:
+        """Take each window with what a `Tracker` made of it. The last may come again."""
+        if not self._recent or self._recent[-1].end != window.end:
             self._recent.append(window)
-            if verdict := self._tracker.update(window):
-                self._add(verdict, window)
-            yield window
-        if window and (verdict := self._tracker.finish()):
-            self._add(verdict, window)
+        if verdict:
+            self._extend(verdict, window)
 
-    def _add(self, verdict: Verdict, window: Window) -> None:
+    def follow(self, windows: Iterable[Window]) -> Iterator[Window]:
+        """Pass on the windows of a whole recording, tracking its scene on the way."""
+        tracker, window = Tracker(self._model, self._min_confidence), None
+        for window in windows:
+            self.add(window, tracker.update(window))
+            yield window
+        if window:
+            self.add(window, tracker.finish())
+
+    def _extend(self, verdict: Verdict, window: Window) -> None:
         last = self.segments[-1] if self.segments else None
         if last is None or last.scene != verdict.scene:
             start = 0.0

@@ -24,7 +24,7 @@ OPSETS = {"": 17, "ai.onnx.ml": 3}
 class Task:
     """What to learn. `labels` is sorted, and gives the order of the probabilities.
 
-    Every window has every plugin, except that a stereo plugin may be missing from some.
+    Every window has every plugin, except that a stereo or optional one may be missing from some.
     """
 
     clips: Sequence[Clip]
@@ -36,7 +36,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A graph as `edged.model.info` describes it, and scikit-learn's answer to the same inputs.
+    """A graph as `edged.model.info` describes it, and the classifier's answer to the same inputs.
 
     With no `heads`, the graph has one: for all plugins, and the bandwidth of the training audio.
     """

@@ -1,205 +1,188 @@
-"""The default classifier: a linear discriminant with a head for each set-up that it may meet.
+"""The default classifier: linear discriminants, and likeness to each label by the world's measure.
 
-There are heads for all plugins and for those that work in mono, for each of these less one plugin,
-and for each plugin alone. Other subsets fuse the last, so the count grows in step with the plugins.
-Each head exists for every bandwidth that the training audio reaches.
+It has a head for each choice of plugins and each bandwidth that it may meet. Given altered copies,
+a head has one discriminant for the training microphone, one for any other, and a gate between.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
-from sklearn.preprocessing import StandardScaler
 
 from edged.dsp.arithmetic import Array
-from edged.errors import EdgedError
-from edged.model.info import Accuracy, Head
+from edged.features.availability import is_optional
+from edged.model.info import Accuracy
 from edged.train.classifiers import Classifier, Fitted, Task
-from edged.train.classifiers.headbank import FittedHead, HeadBank, closeness
-from edged.train.classifiers.scatter import Scatter, nuisances
-from edged.train.classifiers.table import Table
+from edged.train.classifiers.calibration import balanced_accuracy, fit_sharpness
+from edged.train.classifiers.familiarity import Landmarks, least_likeness
+from edged.train.classifiers.gate import Gate, microphone_moves
+from edged.train.classifiers.headbank import FittedHead, HeadBank
+from edged.train.classifiers.headgraph import to_onnx
+from edged.train.classifiers.plans import FAIR_SHARE, HeadPlan, plan_heads
+from edged.train.classifiers.scatter import Beliefs, Scatter, nuisances
+from edged.train.classifiers.spaces import Prior, Scaling, column_slices
+from edged.train.classifiers.table import CLEAN, OTHER_MICROPHONE, TONES, Table
 
-TIERS_HZ = (19_000, 14_500, 7_000, 4_750)
-TELEPHONE_HZ = 3_000
-USUAL_SHARPNESS = 5.0
-LEAST_DISTANCE_LIMIT = 0.5
-LEAST_SURPRISE_LIMIT = 1.5
-
-
-@dataclass(frozen=True)
-class _HeldOut:
-    """What one head made of rows that it was not fitted on."""
-
-    rows: Table
-    distances: Array
-    surprise: Array
+GAIN_DB = 100.0
+STEADY_GAIN_DB = 3.0
+"""How large a change of gain to discount: any at all, or a little if there is one microphone."""
+TRUSTED_RECORDINGS = 2.0
+"""With this many recordings of each label, the discriminants count for as much as likeness."""
+USUAL_SHARPNESS = 4.0
+SHARPNESS_PULL = 2.0
+"""Towards the usual sharpness, where each held-out recording weighs 1."""
 
 
 class Discriminant(Classifier, frozen=True):
     microphone_db: Annotated[float, Meta(ge=0, le=30)] = 2.5
     """How large a change of frequency response to discount."""
     lowest_hz: Annotated[float, Meta(ge=0, le=2000)] = 0.0
-    """Columns that end below this are left out, for a model that meets many microphones."""
+    """Columns that end below this are left out."""
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.65
+    altered_copies: bool = True
+    """Whether recordings are also trained on as other microphones would have heard them."""
 
     def fit(self, task: Task) -> Fitted:
         table = Table.of(task)
-        scaler = StandardScaler().fit(table.x.astype(np.float64))
-        table = replace(
-            table,
-            x=scaler.transform(table.x),
-            jitter=table.jitter / scaler.scale_.astype(np.float32),
-        )
-        moves = nuisances(task.plugins, self.microphone_db) / scaler.scale_
-        heads: dict[Head, FittedHead] = {}
-        accuracy = None
-        for rows, layouts in self._layouts(task, table):
-            fitted, held_out = _fit_heads(table[rows], layouts, moves, task.seed)
-            heads |= fitted
-            if accuracy is None and held_out:
-                accuracy = _accuracy(held_out, task.labels, bool(table[rows].lone_labels()))
-        seconds = float(np.median((table.end - table.start)[table.whole]))
-        bank = HeadBank(scaler, list(heads.values()), seconds)
-
-        def predict(inputs: Mapping[str, Array]) -> Array:
-            return np.asarray(bank.predict_proba(inputs["features"], inputs["heads"])[0])
-
-        return Fitted(bank.to_onnx(), predict, tuple(heads), self.min_confidence, accuracy)
-
-    def _layouts(self, task: Task, table: Table) -> list[tuple[Array, dict[Head, Array]]]:
-        """Sets of rows, each with the heads that train on it and their columns. Widest first."""
-        owners, tops = map(
-            np.array,
-            zip(
-                *((k, c.top_hz) for k, p in task.plugins.items() for c in p.columns()), strict=True
-            ),
-        )
-        wanted = (tops == 0) | (tops > self.lowest_hz)
-        mono = tuple(name for name, p in task.plugins.items() if not p.input().needs_stereo)
-        bases = (tuple(task.plugins), mono)
-        sets = [tuple(k for k in base if k != off) for base in bases for off in (None, *base)]
-        sets += [(name,) for name in task.plugins]
-        layouts: list[tuple[Array, dict[Head, Array]]] = []
-        for tier, rows in _tiers(table, tops.max()):
-            columns = wanted & (tops <= tier + 1)
-            widest = not layouts
-            if widest or (rows != layouts[-1][0]).any():
-                layouts.append((rows, {}))
-            for names in sets:
-                own = wanted & np.isin(owners, names)
-                if (own & columns).any():
-                    layouts[-1][1][Head(names, tier)] = own & columns
-                elif widest and own.any() and _alike(table[rows], tops[own].max()):
-                    layouts[-1][1][Head(names, tier)] = own
-        if not layouts[0][1]:
-            raise EdgedError(
-                "no feature lies in the band that the audio of every label reaches. "
-                "Add a plugin, such as texture, or lower the classifier's lowest_hz."
-            )
-        return layouts
+        plans = plan_heads(task.plugins, table, self.lowest_hz)
+        trainer = Trainer.of(task, table, self.microphone_db)
+        sharpness, accuracy = _calibrate(trainer, table, plans, task)
+        bank = trainer.train(table, plans)
+        heads = [
+            replace(head, sharpness=sharpness[plan.head.plugins])
+            for head, plan in zip(bank.heads, plans, strict=True)
+        ]
+        bank = replace(bank, heads=heads)
+        graph = to_onnx(bank, column_slices(task.plugins))
+        layout = tuple(plan.head for plan in plans)
+        return Fitted(graph, bank.predict, layout, self.min_confidence, accuracy)
 
 
-def _tiers(table: Table, read_hz: float) -> Iterator[tuple[int, Array]]:
-    """Each bandwidth that a fair share of every label reaches, with the rows that reach it."""
-    truth, found = table.truth[table.whole], False
-    for tier, narrower in zip(TIERS_HZ, (*TIERS_HZ[1:], -1), strict=True):
-        rows = table.bandwidth_hz >= tier
-        shares = np.bincount(truth, rows[table.whole]) / np.bincount(truth)
-        if read_hz > narrower + 1 and shares.min() >= 0.5:
-            found = True
-            yield tier, rows
-    if not found:
-        yield TELEPHONE_HZ, np.ones(len(table.truth), bool)
+@dataclass(frozen=True)
+class Trainer:
+    """What is settled once for all of the data, so that each inner split trains the same way.
 
-
-def _alike(table: Table, read_hz: float) -> bool:
-    """Whether columns that read past the widest tier may be used all the same.
-
-    They may if all labels are about as narrow there. If not, they would learn the sample rate.
+    `telling` marks the columns that every label has enough of. `one_microphone` means that the
+    audio says nothing of other set-ups, so that its level is evidence too.
     """
-    widths = [np.median(table.bandwidth_hz[table.truth == c]) for c in np.unique(table.truth)]
-    return bool(min(widths) >= 0.9 * min(max(widths), read_hz))
 
+    prior: Prior
+    scaling: Scaling
+    beliefs: Beliefs
+    telling: Array
+    gated: bool
+    one_microphone: bool
+    trust: float
 
-def _fit_heads(
-    table: Table, layouts: dict[Head, Array], moves: Array, seed: int
-) -> tuple[dict[Head, FittedHead], _HeldOut | None]:
-    """The heads, calibrated on inner splits, and the held-out results of the first."""
-    tests, distances, surprises = [], [], []
-    for train, test in table.splits(seed):
-        scatter = Scatter(table[train], moves)
-        x = np.where(np.isnan(table.x[test]), scatter.means[table.truth[test]], table.x[test])
-        weights = np.array([scatter.surprise_weights(columns) for columns in layouts.values()])
-        tests.append(np.flatnonzero(test))
-        distances.append([scatter.project(columns).distances(x) for columns in layouts.values()])
-        surprises.append(scatter.surprise(x, weights.T).T)
-    results: list[_HeldOut | None] = [None] * len(layouts)
-    if tests:
-        rows = table[np.concatenate(tests)]
-        pairs = zip(np.hstack(distances), np.hstack(surprises), strict=True)
-        results = [_HeldOut(rows, *pair) for pair in pairs]
-    scatter, lone = Scatter(table, moves), table.lone_labels()
-    heads = {
-        head: FittedHead(
-            scatter,
-            columns,
-            scatter.project(columns),
-            *_calibrate(result, lone, len(scatter.means)),
+    @classmethod
+    def of(cls, task: Task, table: Table, microphone_db: float) -> "Trainer":
+        rows, plugins = table[table.whole], task.plugins.values()
+        prior = Prior.of(task.plugins, rows.x)
+        scaling = prior.own_scaling(rows.x)
+        gated = bool((rows.condition == OTHER_MICROPHONE).any())
+        one_microphone = not gated or bool(rows.lone_labels())
+        gain_db = STEADY_GAIN_DB if one_microphone else GAIN_DB
+        ratio = prior.scaling.scale / scaling.scale * prior.known
+        beliefs = Beliefs(
+            prior.factors * ratio[:, None],
+            ratio**2,
+            nuisances(task.plugins, gain_db, microphone_db) / scaling.scale,
+            np.array([is_optional(plugin) for plugin in plugins for _ in plugin.columns()]),
         )
-        for (head, columns), result in zip(layouts.items(), results, strict=True)
-    }
-    return heads, results[0]
+        recorded = rows[rows.condition == CLEAN]
+        shares = [
+            np.isfinite(recorded.x[recorded.truth == label]).mean(axis=0)
+            for label in range(len(task.labels))
+        ]
+        recordings = float(np.median(rows.recordings()))
+        trust = recordings / (recordings + TRUSTED_RECORDINGS)
+        telling = np.min(shares, axis=0) >= FAIR_SHARE
+        return cls(prior, scaling, beliefs, telling, gated, one_microphone, trust)
+
+    def train(self, table: Table, plans: Sequence[HeadPlan]) -> HeadBank:
+        """The heads of `plans`, not yet calibrated."""
+        landmarks = Landmarks(table, self.prior, self.beliefs.embedded, self.one_microphone)
+        table = replace(table, x=self.scaling(table.x), jitter=table.jitter / self.scaling.scale)
+        heads = []
+        for tier, own in groupby(plans, lambda plan: plan.head.bandwidth_hz):
+            heads += self._tier(table[_reaching(table, tier)], list(own), landmarks)
+        return HeadBank(self.scaling, landmarks, heads, self.trust)
+
+    def _tier(self, table: Table, plans: list[HeadPlan], landmarks: Landmarks) -> list[FittedHead]:
+        other = table.condition == OTHER_MICROPHONE
+        same = Scatter(table[~other], self.beliefs)
+        labels, targets = len(same.means), same.contrasts()
+        if self.gated:
+            any_microphone = Scatter(table[table.condition != TONES], self.beliefs)
+            residuals = np.nan_to_num(table.x[other] - same.means[table.truth[other]])
+            targets = np.vstack([targets, microphone_moves(residuals.astype(np.float32))])
+            recorded = np.nan_to_num(table.x[table.whole & ~other])
+        heads = []
+        for plan in plans:
+            columns = plan.columns & self.telling
+            columns = columns if columns.any() else plan.columns
+            directions = same.solve(columns, targets)
+            experts, gate = [same.project(directions[:, :labels])], None
+            if self.gated:
+                gate = Gate.fit(directions[:, labels:], recorded)
+                directions = any_microphone.solve(columns, any_microphone.contrasts())
+                experts.append(any_microphone.project(directions))
+            views = landmarks.views(plan.columns)
+            heads.append(FittedHead(experts, gate, views, least_likeness(plan.columns)))
+        return heads
+
+
+def _reaching(table: Table, tier_hz: float) -> Array:
+    """The rows that are this wide in band. A label with no such recording keeps all of its rows."""
+    rows = table.bandwidth_hz >= tier_hz
+    served = table.truth[rows & table.whole & (table.condition == CLEAN)]
+    return np.asarray(rows | ~np.isin(table.truth, served))
 
 
 def _calibrate(
-    held_out: _HeldOut | None, lone: list[int], labels: int
-) -> tuple[float, float, float]:
-    """The sharpness and the two limits of a `FittedHead`.
+    trainer: Trainer, table: Table, plans: list[HeadPlan], task: Task
+) -> tuple[dict[tuple[str, ...], list[float]], Accuracy | None]:
+    """Each expert's sharpness by its head's plugins, and the first head's accuracy.
 
-    A lone recording shows nothing of how its scene varies from day to day. Its held-out half
-    flatters the model, so confidence is held back by the share of such labels, and the limits are
-    widened by rule.
+    Both come from inner splits, on the widest head of each choice of plugins.
     """
-    caution = 2 if lone else 1
-    sharpness = USUAL_SHARPNESS
-    distance, surprise = caution * LEAST_DISTANCE_LIMIT, caution * LEAST_SURPRISE_LIMIT
-    if held_out:
-        truth, weights = held_out.rows.truth, held_out.rows.weights()
-        weights *= len(np.unique(held_out.rows.group)) / weights.sum()
-        logits = closeness(held_out.distances)
+    widest: dict[tuple[str, ...], HeadPlan] = {}
+    for plan in plans:
+        widest.setdefault(plan.head.plugins, plan)
+    tested: list[Array] = []
+    evidence: list[list[Array]] = []
+    for train, test in table.splits(task.seed):
+        bank = trainer.train(table[train], list(widest.values()))
+        tested.append(np.flatnonzero(test & _reaching(table, plans[0].head.bandwidth_hz)))
+        x, levels = table.x[tested[-1]], table.level_dbfs[tested[-1]]
+        evidence.append([bank.evidence(head, x, levels) for head in bank.heads])
+    if not sum(map(len, tested)):
+        return {names: [USUAL_SHARPNESS] * (1 + trainer.gated) for names in widest}, None
+    rows = table[np.concatenate(tested)]
+    by_head: Array = np.concatenate(evidence, axis=2)
+    lone, clean = table.lone_labels(), rows.condition == CLEAN
+    conditions = [clean, rows.condition == OTHER_MICROPHONE]
+    sharpness = {
+        names: [
+            _sharpness(scores, rows, own & ~np.isin(rows.truth, lone))
+            for scores, own in zip(experts, conditions, strict=False)
+        ]
+        for names, experts in zip(widest, by_head, strict=True)
+    }
+    given, weights = by_head[0, 0, clean].argmax(axis=1), rows.weights()[clean]
+    accuracy = balanced_accuracy(given, rows.truth[clean], weights, task.labels, by_time=bool(lone))
+    return sharpness, accuracy
 
-        def loss(log_sharpness: float) -> float:
-            logs = log_softmax(logits * np.exp(log_sharpness), axis=1)
-            prior = 2 * (log_sharpness - np.log(USUAL_SHARPNESS)) ** 2
-            return float(prior - weights @ logs[np.arange(len(truth)), truth])
 
-        sharpness = float(np.exp(minimize_scalar(loss, bounds=(-2, 3)).x))
-        if (fair := ~np.isin(truth, lone)).any():
-            distance = max(distance, np.quantile(held_out.distances[fair].min(axis=1), 0.98))
-            surprise = max(surprise, np.quantile(held_out.surprise[fair], 0.98))
-    if lone:
-        sharpness = min(sharpness, USUAL_SHARPNESS) / (1 + len(lone) / labels)
-    return sharpness, distance, surprise
-
-
-def _accuracy(held_out: _HeldOut, labels: tuple[str, ...], lone: bool) -> Accuracy:
-    counts = np.zeros((len(labels), len(labels)))
-    given = held_out.distances.argmin(axis=1)
-    np.add.at(counts, (held_out.rows.truth, given), held_out.rows.weights())
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
-    confusions = sorted(
-        (
-            (labels[true], labels[other], round(float(shares[true, other]), 3))
-            for true, other in np.argwhere(shares >= 0.1)
-            if true != other
-        ),
-        key=lambda confusion: -confusion[2],
+def _sharpness(scores: Array, rows: Table, fair: Array) -> float:
+    """From the `fair` rows. The held-out half of a lone recording is not: it flatters the model."""
+    if not fair.any():
+        return USUAL_SHARPNESS
+    weights = rows.weights()[fair]
+    weights *= len(np.unique(rows.group[fair])) / weights.sum()
+    return fit_sharpness(
+        scores[fair], rows.truth[fair], USUAL_SHARPNESS, weights=weights, pull=SHARPNESS_PULL
     )
-    split = "time, since a label has only one recording" if lone else "recording"
-    value = float(shares.diagonal()[counts.any(axis=1)].mean())
-    method = f"the mean of the labels, on inner splits by {split}"
-    return Accuracy(value, method, lone, tuple(confusions[:10]))

@@ -1,22 +1,22 @@
 """The rows that the papers' classifiers learn from, and what held-out scores say about them."""
 
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
 from edged.features.pipeline import Window
 from edged.model.info import Accuracy
 from edged.train.classifiers import Task
+from edged.train.classifiers.calibration import fit_sharpness
 from edged.train.classifiers.table import Table
 
 
 def whole_rows(task: Task, most_per_label: int) -> tuple[Table, list[Window]]:
     """The whole windows that have every plugin. A label with too many is thinned evenly."""
-    table = Table.of(task)
+    table = Table.of(replace(task, clips=[replace(clip, copies=()) for clip in task.clips]))
     usable, kept = table.whole & ~np.isnan(table.x).any(axis=1), np.zeros_like(table.whole)
     for index, label in enumerate(task.labels):
         rows = np.flatnonzero(usable & (table.truth == index))
@@ -44,11 +44,5 @@ def accuracy(table: Table, scores: Array, truth: Array, *, tuned: bool = False) 
 
 def sharpness(scores: Array, truth: Array) -> float:
     """The factor that makes the softmax of held-out `scores` (rows, labels) best fit `truth`."""
-    unit = 1 / (np.median(np.diff(np.sort(scores)[:, -2:])) + 1e-9)
-
-    def loss(exponent: float) -> float:
-        logs = log_softmax(scores * unit * np.exp(exponent), axis=1)[np.arange(len(truth)), truth]
-        return -float(np.logaddexp(logs, np.log(1e-3)).mean())  # a wild row costs only so much
-
-    # Without a single error the best factor is infinite, so the median lead is held to e**2.
-    return float(unit * np.exp(minimize_scalar(loss, bounds=(-6, 2)).x))
+    usual_lead = np.median(np.diff(np.sort(scores)[:, -2:]))
+    return fit_sharpness(scores, truth, 1 / (usual_lead + 1e-9))

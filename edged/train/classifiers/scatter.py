@@ -1,8 +1,8 @@
 """Linear discriminant analysis that discounts chance, gain and microphones.
 
-The within-label covariance is widened by three kinds of change that say nothing of the scene: the
-jitter between a recording's own 2 s steps, any gain, and smooth frequency responses. No altered
-audio is needed for that, so taught examples get the same tolerance as recordings.
+The covariance that all labels share is the sum of five parts: what was seen within the labels; the
+jitter between a recording's own 2 s steps; the world's prior; shrinkage; and the nuisances of gain
+and frequency response. Only the first needs altered audio to learn of other microphones.
 """
 
 from collections.abc import Mapping
@@ -14,31 +14,57 @@ from scipy.special import logsumexp
 
 from edged.dsp.arithmetic import Array
 from edged.plugin import Plugin, Response
-from edged.train.classifiers.table import Table
+from edged.train.classifiers.table import CLEAN, TONES, Table
 
-JITTER_WEIGHT = 0.75
-GAIN_DB = 300.0
+JITTER_WEIGHT = 0.5
+TONES_WEIGHT = 0.5
+"""Of a copy with hum and whine, beside the recorded audio."""
+PRIOR_STRETCHES = 1.0
+"""The world's prior counts for as much as this many separate stretches of audio."""
+SHRINKAGE_STRETCHES = 12.0
+LEAST_SHRINKAGE = 0.02
+EMBEDDING_SHRINKAGE = 2.0
+"""A network's many columns are much alike, and would crowd out the few of the other plugins."""
 MAX_AXES = 32
-MAX_PROTOTYPES = 1000
+MAX_PROTOTYPES = 600
+PROTOTYPES_PER_LABEL = 24
 SOFTNESS = 30.0
 """Of the minimum over a label's prototypes, where 1 is the mean squared distance between two."""
-NEAREST = 0.02
-"""Added to each squared distance: being nearer than this proves no more."""
-MAX_SURPRISE = 100.0
-"""The most that one column's squared z-score can add."""
+
+_WINDOWS_PER_STRETCH = 5
+_LEAST_VARIANCE = 1e-3
+_MAX_ROWS = 4000
+"""More rows than this add little to a covariance."""
+_RESPONSE_WAVES = 12
 
 
-def nuisances(plugins: Mapping[str, Plugin], microphone_db: float) -> Array:
+def nuisances(plugins: Mapping[str, Plugin], gain_db: float, microphone_db: float) -> Array:
     """Rows of typical moves in the summaries. The first is gain, and the rest are responses."""
 
     def shift(response: Response) -> Array:
         return np.concatenate([plugin.colouring(response) for plugin in plugins.values()])
 
     def wave(order: int) -> Response:
+        """A cosine of `order` half turns, along the logarithm of 20 Hz to 20 kHz."""
         return lambda hz: np.cos(np.pi * order * np.log(hz.clip(20, 20000) / 20) / np.log(1000))
 
-    waves = [microphone_db * min(1, 4 / order) / 2 * shift(wave(order)) for order in range(1, 13)]
-    return np.array([GAIN_DB * shift(wave(0)), *waves])
+    orders = np.arange(1, _RESPONSE_WAVES + 1)
+    depths_db = [gain_db, *(microphone_db / 2 * np.minimum(1, 4 / orders))]
+    return np.array([depth * shift(wave(order)) for order, depth in enumerate(depths_db)])
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """What is known of the standardised columns before any label is.
+
+    The world's covariance is `world_factors @ world_factors.T` plus `world_variance` on the
+    diagonal. `nuisances` are rows of moves, and `embedded` marks the columns of a network.
+    """
+
+    world_factors: Array
+    world_variance: Array
+    nuisances: Array
+    embedded: Array
 
 
 @dataclass(frozen=True)
@@ -56,54 +82,86 @@ class Projection:
         flat = self.prototypes.reshape(-1, axes)
         squares = np.vecdot(points, points)[:, None] - 2 * points @ flat.T + np.vecdot(flat, flat)
         nearness = logsumexp(-SOFTNESS * squares.reshape(-1, labels, count), axis=2)
-        return np.asarray((np.log(count) - nearness) / SOFTNESS)
+        return np.asarray((np.log(count) - nearness) / SOFTNESS).clip(0)
 
 
 class Scatter:
-    """The means and the shared covariance of a table whose columns are centred."""
+    """The means and the shared covariance of a table whose columns are standardised."""
 
-    def __init__(self, table: Table, moves: Array) -> None:
-        jitter = np.nan_to_num(table.jitter[~np.isnan(table.jitter).all(axis=1)])
+    def __init__(self, table: Table, beliefs: Beliefs) -> None:
+        jitter = JITTER_WEIGHT * _jitter_covariance(table.jitter)
         table = table[table.whole]
-        weights, missing = table.weights(), np.isnan(table.x)
-        members = np.eye(table.truth.max() + 1)[table.truth].T * weights
+        weights = table.weights() * np.where(table.condition == TONES, TONES_WEIGHT, 1)
+        members = (table.truth == np.arange(table.truth.max() + 1)[:, None]) * weights
+        missing = np.isnan(table.x)
         self.means = members @ np.nan_to_num(table.x) / (members @ ~missing + 1e-12)
-        x = np.where(missing, self.means[table.truth], table.x)
-        residuals = (x - self.means[table.truth]) * np.sqrt(weights / weights.sum())[:, None]
-        covariance = residuals.T @ residuals
-        covariance += jitter.T @ jitter * (JITTER_WEIGHT / max(len(jitter), 1))
-        variance = covariance.diagonal() + 1e-3
-        # The fewer separate stretches of audio there are, the less their correlations are trusted.
-        stretches = np.count_nonzero(np.diff(table.group, prepend=-1)) + len(x) / 5
-        self._covariance = covariance + np.diag(variance * max(15 / stretches, 0.02))
-        self._covariance += moves.T @ moves
-        self.precision = (abs(moves[0]) < 1e-3) / (variance + np.sum(moves[1:] ** 2, axis=0))
-        """Of each column alone, and zero for those that move with the gain."""
-        count = min(32, max(MAX_PROTOTYPES // len(members), 1))
+        x = np.where(missing, self.means.astype(np.float32)[table.truth], table.x)
+        count = min(PROTOTYPES_PER_LABEL, max(MAX_PROTOTYPES // len(members), 1))
         self._prototypes = np.array([x[_spread(share, count)] for share in members])
 
-    def project(self, columns: Array) -> Projection:
-        """With only these columns. A part of the covariance is that of the part, so it is exact."""
-        means = self.means[:, columns] - self.means[:, columns].mean(axis=0)
-        factor = cho_factor(self._covariance[np.ix_(columns, columns)], check_finite=False)
-        directions = cho_solve(factor, means.T, check_finite=False)
-        strengths, turn = np.linalg.eigh(means @ directions)
-        kept = slice(-min(len(means) - 1, MAX_AXES), None)
-        axes = np.zeros((len(columns), turn[:, kept].shape[1]))
-        axes[columns] = directions @ turn[:, kept] / np.sqrt(strengths[kept].clip(1e-9))
+        seen = _covariance(x - self.means[table.truth], weights) + jitter
+        stretches = _stretches(table)
+        diagonal = _shrinkage(seen, stretches, beliefs.embedded)
+        diagonal += beliefs.world_variance * (PRIOR_STRETCHES / stretches)
+        world = beliefs.world_factors.T * (PRIOR_STRETCHES / stretches) ** 0.5
+        moves = np.vstack([world, beliefs.nuisances])
+        self._covariance = moves.T @ moves
+        self._covariance += seen
+        self._covariance[np.diag_indices_from(seen)] += diagonal
+
+    def solve(self, columns: Array, rows: Array) -> Array:
+        """The inverse covariance times each of `rows`, side by side, within just these columns.
+
+        A part of the covariance is the covariance of that part, so one serves every head.
+        """
+        part = self._covariance[columns][:, columns]
+        factor = cho_factor(part.T, overwrite_a=True, check_finite=False)
+        solved = np.zeros((len(columns), len(rows)))
+        solved[columns] = cho_solve(factor, rows[:, columns].T, check_finite=False)
+        return solved
+
+    def contrasts(self) -> Array:
+        return np.asarray(self.means - self.means.mean(axis=0))
+
+    def project(self, directions: Array) -> Projection:
+        """`directions` is what `solve` gives for the `contrasts`."""
+        strengths, turn = np.linalg.eigh(self.contrasts() @ directions)
+        kept = slice(-min(len(self.means) - 1, MAX_AXES), None)
+        axes = directions @ turn[:, kept] / np.sqrt(strengths[kept].clip(1e-9))
         prototypes = self._prototypes @ axes
         unit = np.sqrt(2 * prototypes.var(axis=(0, 1)).sum()) + 1e-6
-        return Projection(axes / unit, prototypes / unit)
+        axes = stored_form(axes / unit)
+        return Projection(axes, stored_form(self._prototypes @ axes))
 
-    def surprise_weights(self, columns: Array) -> Array:
-        """Weights that average over those of `columns` that do not move with the gain."""
-        counted = columns & (self.precision > 0)
-        return np.asarray(counted / max(counted.sum(), 1))
 
-    def surprise(self, x: Array, weights: Array) -> Array:
-        """Each row's mean squared z-score from its nearest label, for each column of `weights`."""
-        squares = (((x - mean) ** 2 * self.precision).clip(0, MAX_SURPRISE) for mean in self.means)
-        return np.asarray(np.min([part @ weights for part in squares], axis=0))
+def stored_form(values: Array) -> Array:
+    """Rounded to the 16 bits in which a model file keeps its large arrays."""
+    largest = np.finfo(np.float16).max
+    return np.asarray(values.clip(-largest, largest).astype(np.float16).astype(np.float32))
+
+
+def _covariance(deviations: Array, weights: Array) -> Array:
+    some = slice(None, None, -(-len(deviations) // _MAX_ROWS))
+    rows = deviations[some] * np.sqrt(weights[some] / weights[some].sum())[:, None]
+    rows = rows.astype(np.float32)
+    return np.asarray(rows.T @ rows)
+
+
+def _jitter_covariance(jitter: Array) -> Array | float:
+    known = np.nan_to_num(jitter[~np.isnan(jitter).all(axis=1)], copy=False)
+    return _covariance(known, np.ones(len(known), np.float32)) if len(known) else 0.0
+
+
+def _stretches(table: Table) -> float:
+    """About how many separate stretches of audio were recorded."""
+    groups = table.group[table.condition == CLEAN]
+    return len(np.unique(groups)) + len(groups) / _WINDOWS_PER_STRETCH
+
+
+def _shrinkage(seen: Array, stretches: float, embedded: Array) -> Array:
+    """Added to each variance. The less audio there is, the less its correlations are trusted."""
+    share = max(SHRINKAGE_STRETCHES / stretches, LEAST_SHRINKAGE) + EMBEDDING_SHRINKAGE * embedded
+    return np.asarray(share * (seen.diagonal() + _LEAST_VARIANCE))
 
 
 def _spread(weights: Array, count: int) -> Array:
