@@ -6,19 +6,22 @@ sounds. It needs the backbone and espeak-ng.
 
 import argparse
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import sound_material as material
 from benchmarks.sound_synthesis import RATE
+from benchmarks.taught_sounds import loudest_part, teach
 from edged.analysers import sounds
 from edged.analysers.sounds.foreground import Background
 from edged.analysers.sounds.names import CLASSES
-from edged.analysers.sounds.patterns import PatternScores, Space, contrast_of
+from edged.analysers.sounds.patterns import PatternScores, Space
 from edged.analysers.sounds.scores import ClassScores, class_indices
 from edged.analysers.sounds.taught import BACKBONE, BAND_LEVELS, sound_plugins
 from edged.dsp.arithmetic import Array
+from edged.errors import EdgedError
 from edged.features.pipeline import Pipeline
 from edged.model.backbone import layout
 
@@ -26,8 +29,11 @@ NAMES = (*CLASSES, *layout.class_names())
 SEEDS = range(100, 112)
 """Other makes of the generated sounds than those that are measured on."""
 
-MARGIN = 0.5
-"""Over the highest scores of other audio, of which there is only about an hour."""
+MARGIN = 0.25
+"""A threshold lies this share of the way from the highest scores of other audio to a logit of 0.
+
+There is only about an hour of such audio, and the lower its scores, the further more of it strays.
+"""
 OTHER_SOUNDS_PERCENTILE = 95
 EVERYWHERE = ("speech", "music")
 """These are in many of the places, so only their own examples set their thresholds."""
@@ -35,10 +41,14 @@ CLASS_LIMITS = (-3.0, -0.5)
 """For AudioSet's classes, which have no examples here, and some of which are in the places."""
 
 DIRECTIONS, ROUNDNESS = 96, 0.1
+LESSONS_PER_KIND = 4
+MISTAKEN_PERCENT = 0.2
+"""How many sounds of other kinds may pass for a taught one."""
 PLACE_STEPS = 10
 """So that long recordings do not outweigh the rest."""
 
 Clip = list[dict[str, Array]]
+Examples = dict[str, list[Clip]]
 
 
 def frames_of(samples: Array) -> Clip:
@@ -55,11 +65,11 @@ def highest_scores(clips: Sequence[Clip], typical: Array) -> Array:
             if foreground := background.hear(frames[BAND_LEVELS]):
                 frame = frames[BACKBONE][0]
                 np.maximum(row, scores.score(frame, foreground.prominence_db), out=row)
-                scores.settle(frame, np.zeros(len(NAMES), bool))
+                scores.settle(frame, foreground.prominence_db, np.zeros(len(NAMES), bool))
     return highest
 
 
-def thresholds(places: list[Clip], clatter: list[Clip], examples: dict[str, list[Clip]]) -> str:
+def thresholds(places: list[Clip], clatter: list[Clip], examples: Examples) -> str:
     classes = class_indices([CLASSES.get(name, (name,)) for name in NAMES])
     means = [np.mean([f[BACKBONE][0, layout.LOGITS] for f in clip], axis=0) for clip in places]
     typical = np.median(np.array(means)[:, classes].max(axis=2), axis=0)
@@ -72,10 +82,10 @@ def thresholds(places: list[Clip], clatter: list[Clip], examples: dict[str, list
             others = np.concatenate([s[:, index] for key, s in scores.items() if key != name])
             wrong = max(in_places[index], np.percentile(others, OTHER_SOUNDS_PERCENTILE))
             weak = np.percentile(scores[name][:, index], 15) if name in scores else -np.inf
-            bar = weak if name in EVERYWHERE else max(wrong + MARGIN, (wrong + weak) / 2)
+            bar = weak if name in EVERYWHERE else max(wrong * (1 - MARGIN), (wrong + weak) / 2)
             print(f"{name:14} other audio {wrong:5.1f}, weak examples {weak:5.1f}: {bar:5.1f}")
         else:
-            bar = np.clip(in_places[index] + MARGIN, *CLASS_LIMITS)
+            bar = np.clip(in_places[index] * (1 - MARGIN), *CLASS_LIMITS)
         lines.append(f"{name}\t{typical[index]:.1f}\t{bar:.1f}")
     return "\n".join(lines) + "\n"
 
@@ -93,19 +103,29 @@ def fit_space(clips: Sequence[Clip], threshold: float = 0.0) -> Space:
     return Space(mean, deviation, directions[:DIRECTIONS], shrinkage, np.array(threshold))
 
 
-def likeness_threshold(places: list[Clip], events: list[Clip]) -> float:
-    """What a sound's likeness reaches about once an hour in places that the space has not heard."""
-    patterns = [contrast_of(inner_of(clip)[-2], inner_of(clip)[0]) for clip in events]
-    highest, steps = [], sum(map(len, places))
+def likeness_threshold(
+    to_teach: dict[str, list[Array]], rooms: list[Array], places: list[Clip], events: Examples
+) -> float:
+    """The likeness that few other sounds reach, in a space that was fitted without them."""
+    kinds, patterns = [], []
+    for kind, clips in to_teach.items():
+        for clip in clips[:: -(-len(clips) // LESSONS_PER_KIND)]:
+            room = rooms[len(patterns) % len(rooms)]
+            with suppress(EdgedError):
+                patterns.append(teach(kind, [loudest_part(clip)] * 3, room).pattern)
+                kinds.append(kind)
+    highest = []
     for half in (0, 1):
-        space = fit_space(places[half::2] + events[half::2])
-        for clip in places[1 - half :: 2]:
-            scores, likeness = PatternScores(patterns[1 - half :: 2], space), []
-            for frames in clip:
-                likeness.append(scores.likeness(frames[BACKBONE][0]))
-                scores.settle(frames[BACKBONE][0])
-            highest += np.max(likeness, axis=0).tolist()
-    return sorted(highest)[-round(len(patterns) / 2 * steps / 1800)]
+        space = fit_space(places + [c for clips in events.values() for c in clips[half::2]])
+        for kind, clips in events.items():
+            for clip in clips[1 - half :: 2]:
+                scores, likeness = PatternScores(patterns, space), []
+                for frames in clip:
+                    likeness.append(scores.likeness(frames[BACKBONE][0]))
+                    scores.settle(frames[BACKBONE][0])
+                highest += np.max(likeness, axis=0)[np.array(kinds) != kind].tolist()
+    print(np.percentile(highest, [95, 99, 99.5, 99.8, 99.9]), len(patterns))
+    return float(np.percentile(highest, 100 - MISTAKEN_PERCENT))
 
 
 def main() -> None:
@@ -121,7 +141,8 @@ def main() -> None:
         trials = (material.mixed(c, rooms[rng.integers(len(rooms))], 10, rng) for c in chosen)
         return [frames_of(trial.samples)[1:] for trial in trials]
 
-    places = [clip for r in recordings if (clip := frames_of(r.samples))]
+    # The kitchen may well hold several of the sounds.
+    places = [clip for r in recordings if r.label != "kitchen" and (clip := frames_of(r.samples))]
     clatter = in_rooms(material.debian_files(args.debian, material.DEBIAN_CLATTER))
     shippable = material.shippable_sounds(args.data, args.debian, SEEDS)
     examples = {name: in_rooms(clips, 24) for name, clips in shippable.items()}
@@ -132,8 +153,9 @@ def main() -> None:
 
     folder = Path(sounds.__file__).parent
     (folder / "thresholds.txt").write_text(thresholds(places, clatter, examples), "utf-8")
+    threshold = likeness_threshold(shippable, rooms, places, examples | {"clatter": clatter})
     events = clatter + [clip for clips in examples.values() for clip in clips]
-    space = fit_space(places + events, likeness_threshold(places, events))
+    space = fit_space(places + events, threshold)
     print(f"taught sounds: a likeness of {space.threshold:.3f}")
     arrays = space._replace(directions=space.directions.astype(np.float16))._asdict()
     np.savez(folder / "space.npz", **arrays)

@@ -1,6 +1,5 @@
 """What a network that was trained on AudioSet makes of each 2 s step. See `docs/backbone.md`."""
 
-from contextlib import suppress
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -10,6 +9,7 @@ from edged.dsp.specs import Beside
 from edged.errors import EdgedError
 from edged.model.backbone import installed, layout
 from edged.model.backbone.answers import Answer, describe
+from edged.model.backbone.network import newest
 from edged.model.backbone.steps import OUTLINE_WIDTH, WHOLE_STEPS, Outlines, RecentAnswers
 from edged.plugin import Arithmetic, Array, Column, Plugin, Spec, Stage, hookimpl
 
@@ -32,8 +32,7 @@ class _Stream:
     def _answer(self, samples: Array, outline: Array) -> Answer:
         if recalled := self._recent.recall(outline):
             return recalled
-        with suppress(EdgedError):  # a removed backbone serves until the stream ends
-            self._network = installed.load()
+        self._network = newest(self._network)  # a removed backbone serves until the stream ends
         answer = describe(self._network, samples, self._rate, self._last)
         self._recent.remember(outline, answer.alone())
         return answer

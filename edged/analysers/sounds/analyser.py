@@ -81,7 +81,7 @@ class SoundsAnalyser:
             self._add_passing(heard, named, self._settings.thresholds)
             taught = self._evidence.taught(frame, foreground)
             self._add_passing(heard, taught, self._settings.taught_thresholds)
-            self._evidence.settle(frame, heard)
+            self._evidence.settle(frame, foreground, heard)
         return heard
 
     def _add_passing(

@@ -17,6 +17,8 @@ QUIETEST_BACKGROUND = -2.0
 """A background further under the typical score than this lowers the bar no more."""
 OPENING_BACKGROUND = 2.0
 """The first step stands in for its own background, up to this far over the typical score."""
+EVENT_DB = 20.0
+"""A step that is this prominent holds an event, and tells nothing of the background."""
 MEMORY_STEPS = 8
 """About how many steps the background is averaged over."""
 RIVAL_SLACK = 1.0
@@ -41,6 +43,11 @@ def calibrations() -> dict[str, Calibration]:
     return {name: Calibration(float(typical), float(bar)) for name, typical, bar in rows}
 
 
+def faintness(prominence_db: float) -> float:
+    """How many logits more a sound needs to begin."""
+    return LOGITS_PER_DB * max(PROMINENT_DB - prominence_db, 0)
+
+
 def class_indices(groups: Sequence[Sequence[str]]) -> Array:
     """Shaped (groups, longest group). A shorter group repeats its classes."""
     width = max(map(len, groups), default=1)
@@ -57,7 +64,7 @@ class ClassScores:
         self._own = class_indices(own)
         self._rivals = class_indices([RIVALS.get(n, o) for n, o in zip(names, own, strict=True)])
         self._typical = typical
-        self._background = np.zeros(len(names))
+        self._background = np.full(len(names), QUIETEST_BACKGROUND)
         self._is_on = np.zeros(len(names), bool)
         self._steps = 0
 
@@ -65,15 +72,18 @@ class ClassScores:
         """From a frame of the `audioset` plugin."""
         logits = frame[layout.PEAK_LOGITS]
         own, rivals = logits[self._own].max(axis=1), logits[self._rivals].max(axis=1)
-        if not self._steps:
+        if not self._steps and prominence_db < EVENT_DB:
             self._background = np.minimum(own - self._typical, OPENING_BACKGROUND)
         background = np.maximum(self._background, QUIETEST_BACKGROUND)
         rivalry = np.maximum(rivals - own - RIVAL_SLACK, 0)
-        faintness = ~self._is_on * LOGITS_PER_DB * max(PROMINENT_DB - prominence_db, 0)
-        return np.asarray(own - BACKGROUND_WEIGHT * background - rivalry - faintness)
+        doubt = ~self._is_on * faintness(prominence_db)
+        return np.asarray(own - BACKGROUND_WEIGHT * background - rivalry - doubt)
 
-    def settle(self, frame: Array, is_on: Array) -> None:
+    def settle(self, frame: Array, prominence_db: float, is_on: Array) -> None:
         """Count the frame as background, for those sounds that are not on."""
-        self._is_on, self._steps = is_on, self._steps + 1
+        self._is_on = is_on
+        if prominence_db >= EVENT_DB:
+            return
+        self._steps += 1
         usual = frame[layout.LOGITS][self._own].max(axis=1) - self._typical
         self._background += ~is_on * (usual - self._background) / min(self._steps, MEMORY_STEPS)

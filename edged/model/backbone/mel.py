@@ -7,6 +7,7 @@ and the mel weights make up for the difference. At 32 kHz the result is exactly 
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edged.dsp.arithmetic import Array, Float32
 from edged.model.backbone.layout import MEL_BANDS, MEL_FRAMES
@@ -18,6 +19,7 @@ FRAMES_PER_SECOND = 100
 PREEMPHASIS = 0.97
 TOP_HZ = 15_000
 
+_OPS = Float32()
 _ODD_FACTORS = (1, 3, 5, 9, 11, 15, 25, 27, 45, 75)
 
 LOG_FLOOR, LOG_OFFSET, LOG_SCALE = 1e-5, 4.5, 5.0
@@ -51,19 +53,20 @@ class MelFrontEnd:
     """Holds constants only, so all streams of one rate can share it."""
 
     def __init__(self, rate: int) -> None:
-        self._size = _fft_size(rate)
-        self._window = np.hanning(round(WINDOW_SECONDS * rate)).astype(np.float32)
-        self._starts = np.arange(MEL_FRAMES) * rate // FRAMES_PER_SECOND
+        size = _fft_size(rate)
+        self._length = round(WINDOW_SECONDS * rate)
+        self._transform = _OPS.transform(np.hanning(self._length), size)
+        hop, remainder = divmod(rate, FRAMES_PER_SECOND)
+        starts = np.arange(MEL_FRAMES) * rate // FRAMES_PER_SECOND
+        self._starts = starts if remainder else slice(0, MEL_FRAMES * hop, hop)  # spares a copy
         self._coefficient = PREEMPHASIS ** (TRAINED_RATE / rate)
 
-        hertz = np.fft.rfftfreq(self._size, 1 / rate)
-        hertz = hertz[hertz < TOP_HZ]
-        self._bins = len(hertz)
+        hertz = np.fft.rfftfreq(size, 1 / rate)
         trained_emphasis = _emphasis(hertz, PREEMPHASIS, TRAINED_RATE)
         gain = trained_emphasis / _emphasis(hertz, self._coefficient, rate)
-        gain *= TRAINED_FFT * self._size * TRAINED_RATE / rate  # our FFT is divided by its size
+        gain *= TRAINED_FFT * size * TRAINED_RATE / rate  # our FFT is divided by its size
         triangles = _triangles(hertz)
-        self._project = Float32().projection(gain[:, None] * triangles)
+        self._project = _OPS.projection(gain[:, None] * triangles)
 
         # Parseval's theorem, with the pre-emphasis undone, turns band powers into a mean square.
         centres = triangles.argmax(axis=0)
@@ -73,14 +76,14 @@ class MelFrontEnd:
 
     def power(self, samples: Array) -> Array:
         """Mel power, shaped (frames, bands), of 2 s of float32 samples."""
-        length = len(self._window)
-        emphasised = samples[1:] - np.float32(self._coefficient) * samples[:-1]
-        padded = np.pad(emphasised, length // 2, "reflect")
-        frames = np.zeros((MEL_FRAMES, self._size), np.float32)
-        cuts = np.lib.stride_tricks.sliding_window_view(padded, length)[self._starts]
-        np.multiply(cuts, self._window, out=frames[:, :length])
-        spectrum = np.fft.rfft(frames, norm="forward")[:, : self._bins]
-        return self._project(np.square(spectrum.real) + np.square(spectrum.imag))
+        emphasised = samples[:-1] * np.float32(-self._coefficient)
+        emphasised += samples[1:]
+        half = self._length // 2
+        mirrored = np.concatenate(
+            [emphasised[half:0:-1], emphasised, emphasised[-2 : -half - 2 : -1]]
+        )
+        frames = sliding_window_view(mirrored, self._length)[self._starts]
+        return self._project(_OPS.power(self._transform(frames)))
 
     def mean_square(self, power: Array) -> float:
         """That of the samples behind `power`, from `LEVEL_FROM_HZ` up."""

@@ -33,6 +33,7 @@ class Network:
             raise EdgedError(
                 "it is damaged, or not an ONNX file that holds its own weights."
             ) from error
+        self.path: Path | None = None
         self.sha256 = hashlib.sha256(content).hexdigest()
         self.inputs = {node.name: node.shape for node in self._session.get_inputs()}
         self.outputs: list[str] = [node.name for node in self._session.get_outputs()]
@@ -57,12 +58,19 @@ def shared(path: Path, make: Callable[[bytes], Network] = Network) -> Network:
                 if not path.is_file() or status.st_size > MAX_BYTES:
                     raise EdgedError(f"it is not a file of at most {MAX_BYTES >> 20} MB.")
                 known = stamp, make(path.read_bytes())
+                known[1].path = path
         except OSError as error:
             raise EdgedError(f"{path}: {error.strerror}.") from error
         except EdgedError as error:
             raise EdgedError(f"{path}: {error}") from error
         _loaded[path] = known
         return known[1]
+
+
+def newest(network: Network) -> Network:
+    """What has since been loaded from the same file, else `network`. The disk is not touched."""
+    known = _loaded.get(network.path) if network.path else None
+    return known[1] if known else network
 
 
 def release(path: Path) -> None:
