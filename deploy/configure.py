@@ -23,7 +23,7 @@ def edited(text: str, settings: dict[str, str]) -> str:
         table, _, name = key.rpartition(".")
         (document.setdefault(table, {}) if table else document)[name] = value
     if "mqtt.password_file" in settings:
-        document.get("mqtt").pop("password", None)  # it would beat the new one
+        document.get("mqtt", {}).pop("password", None)  # it would beat the new one
     return document.as_string()
 
 
