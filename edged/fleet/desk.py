@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from edged.errors import EdgedError
 from edged.outputs.mqtt import refusals
 from edged.outputs.mqtt.client import Received
-from edged.outputs.mqtt.connection import Connection, Message, connect
+from edged.outputs.mqtt.connection import Connection, HungUpError, Message, connect
 from edged.outputs.mqtt.settings import MqttSettings
 
 QUIET_SECONDS = 0.3
@@ -21,7 +21,11 @@ class Desk:
         self.limits, self._connection = connection.limits, connection
 
     def send(self, message: Message) -> None:
-        if reason := self._connection.send(message):
+        try:
+            reason = self._connection.send(message)
+        except HungUpError as error:
+            reason = error.refusal or "it hung up"
+        if reason:
             raise EdgedError(refusals.describe("publish", reason, [message.topic]))
 
     def subscribe(self, topic: str) -> None:

@@ -31,6 +31,15 @@ def wait_until(condition, timeout=60, what=None):
     return result
 
 
+def refusing_subscriptions(folder):
+    """Options for a listener that takes any message and refuses every subscription."""
+    (plugin,) = Path("/usr/lib").glob("*/mosquitto_dynamic_security.so")
+    access = {"publishClientSend": True, "publishClientReceive": True, "subscribe": False}
+    rules = Path(folder, "security.json")
+    rules.write_text(json.dumps({"defaultACLAccess": access}))
+    return f"plugin {plugin}\nplugin_opt_config_file {rules}"
+
+
 class Broker:
     """Keeps sessions and retained messages across `stop` and `start`, unless it is killed.
 
@@ -56,7 +65,7 @@ class Broker:
             "per_listener_settings true",
             "persistence true",
             f"persistence_location {self.folder}/",
-            "max_queued_messages 0",
+            "max_queued_messages 1000000",
             "set_tcp_nodelay true",
             self.options,
             f"listener {self.port} 127.0.0.1",
@@ -120,9 +129,12 @@ class Broker:
 
     def retained(self):
         """The retained messages, as text by topic."""
+        return {t: payload.decode(errors="replace") for t, payload in self.retained_bytes().items()}
+
+    def retained_bytes(self):
         with Subscriber(self.open_port, "#", lasting=False) as subscriber:
             subscriber.catch_up()
-            return {m.topic: m.payload.decode() for m in subscriber.messages if m.retain}
+            return {m.topic: m.payload for m in subscriber.messages if m.retain}
 
     def __enter__(self):
         return self
@@ -140,7 +152,8 @@ class Subscriber:
         self.messages = []
         self._marker = f"marker/{uuid.uuid4().hex}"
         self._subscribed, self._marked = threading.Event(), threading.Event()
-        self.client = client = Client(CallbackAPIVersion.VERSION2, self._marker[7:], not lasting)
+        client_id = f"edged_watcher_{uuid.uuid4().hex}"
+        self.client = client = Client(CallbackAPIVersion.VERSION2, client_id, not lasting)
         client.on_connect = lambda *_: client.subscribe([(topic, 1), (self._marker, 1)])
         client.on_subscribe = lambda *_: self._subscribed.set()
         client.on_message = self._on_message

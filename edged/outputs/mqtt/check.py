@@ -7,6 +7,7 @@ may pass it on at once, so the real topics are tried only after a trial on a spa
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -132,9 +133,9 @@ class _Trial:
             try:
                 with self._open() as connection:
                     reason = connection.send(probe)
-            except HungUpError:
-                reason = refusals.HANGS_UP
-            if reason:
+            except HungUpError as error:
+                reason = error.refusal or refusals.HANGS_UP
+            if reason and not (probe.payload and reason in refused):
                 size_note = f" of {size} bytes" if probe.payload else ""
                 named = f"{self._base}#{size_note}" if probe.topic == spare else probe.topic
                 refused[reason].append(named)
@@ -143,7 +144,8 @@ class _Trial:
 
     def _holds_back(self, spare: str) -> bool | None:
         """Whether an unreleased message stays with the broker. None if that cannot be seen."""
-        with self._open() as connection:
+        heard = []
+        with suppress(HungUpError), self._open() as connection:
             connection.subscribe(spare)
             connection.send(Message(spare, b"unreleased", retain=False, qos=2))
             connection.send(Message(spare, b"released", retain=False, qos=0))

@@ -36,6 +36,9 @@ class BrokerError(EdgedError):
 class HungUpError(BrokerError):
     """The broker was reached, and closed the connection."""
 
+    refusal: str | None = None
+    """Its reason for refusing the message that it hung up on, if it gave one."""
+
 
 class NoAnswerError(BrokerError):
     """The broker was reached, and says nothing."""
@@ -195,11 +198,17 @@ class Connection:
         sent = self._client.publish(message.topic, payload, qos, message.retain and limits.retain)
         if sent.rc:
             raise self._lost()
-        if qos:
-            return self._answer(sent.mid)
-        # With no acknowledgement to come, a ping shows that the broker has read it and is there.
-        self.sync()
-        return None
+        try:
+            # At QoS 0, a ping shows that the broker has read it. After a refusal, a ping shows
+            # whether the broker has hung up as well.
+            if qos:
+                self._await(lambda: sent.mid in self._client.answers)
+            if not qos or self._client.answers[sent.mid]:
+                self.sync()
+        except HungUpError as error:
+            error.refusal = self._client.answers.get(sent.mid)
+            raise
+        return self._client.answers.pop(sent.mid, None)
 
     def sync(self) -> None:
         """Return when the broker has dealt with all that was sent before."""

@@ -65,6 +65,10 @@ class Device(Protocol):
     def on_disconnect(self) -> None: ...
 
 
+class _RefusedError(Exception):
+    """The broker hung up because of a request, and `Refusals` says which."""
+
+
 def retry_delay(failures: int) -> float:
     """Doubles with each failure in a row. The jitter spreads out a fleet that fell together."""
     longest = min(FIRST_RETRY_SECONDS * 2.0 ** min(failures, 16), LONGEST_RETRY_SECONDS)
@@ -156,7 +160,8 @@ class Link:
                         if not self._abandoned:
                             self._serve(connection)
                 except Exception as error:  # Whatever went wrong, the next connection may work.
-                    if self.connected and time.monotonic() - started > STEADY_SECONDS:
+                    steady = self.connected and time.monotonic() - started > STEADY_SECONDS
+                    if steady or isinstance(error, _RefusedError):
                         failures = 0
                     self._note(error)
                 self.connected = self._idle = False
@@ -168,9 +173,12 @@ class Link:
         if isinstance(error, OversizedFrameError):
             for topic in self._subscribed:
                 if topic_matches_sub(topic, error.topic):
-                    request = Request("subscribe", topic)
-                    self.refusals.refuse(request, refusals.OVERSIZED, refusals.LONG_RETRY_SECONDS)
+                    self.refusals.hung_up(Request("subscribe", topic), refusals.OVERSIZED)
             return
+        if isinstance(error, _RefusedError):
+            return
+        if not isinstance(error, HungUpError):
+            self.refusals.expire()
         expected = isinstance(error, EdgedError)
         problem = str(error) if expected else f"the connection failed ({type(error).__name__})."
         if problem != self.problem and not self._closing.is_set():
@@ -210,6 +218,7 @@ class Link:
         if reason := connection.will_refused:
             self.problem = refusals.describe_will(reason, self._status_topic)
             log.warning("%s", self.problem)
+        self._retry_refused()
         self._subscribe(connection)
         connection.sync()
         self._listen(connection)
@@ -284,6 +293,7 @@ class Link:
     def _blaming(self, request: Request, ask: Callable[[], str | None]) -> str | None:
         try:
             return ask()
-        except HungUpError:
-            self.refusals.hung_up(request)
+        except HungUpError as error:
+            if self.refusals.hung_up(request, error.refusal):
+                raise _RefusedError from error
             raise

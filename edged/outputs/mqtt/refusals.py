@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 10.0
-LONG_RETRY_SECONDS = 600.0
-"""For what costs the connection each time that it is tried."""
+LONGEST_RETRY_SECONDS = 600.0
+"""What costs the connection is tried ever more seldom, down to this."""
 
 HANG_UPS_TO_BLAME = 2
 """One hang-up may be a restart. This many in a row on one request are a refusal."""
@@ -28,6 +28,8 @@ class _Refusal(NamedTuple):
     reason: str
     retry_at: float | None
     """None once the retry is under way."""
+    is_fatal: bool
+    """Whether it costs the connection each time."""
 
 
 class Refusals:
@@ -42,18 +44,23 @@ class Refusals:
         """Note the broker's answer: its reason for refusing, or None."""
         self._hang_ups.pop(request, None)
         if reason:
-            self.refuse(request, reason, RETRY_SECONDS)
-        elif self._refused.pop(request, None):
-            self._describe()
-
-    def hung_up(self, request: Request) -> None:
-        self._hang_ups[request] += 1
-        if self._hang_ups[request] >= HANG_UPS_TO_BLAME:
-            self.refuse(request, HANGS_UP, LONG_RETRY_SECONDS)
-
-    def refuse(self, request: Request, reason: str, seconds: float) -> None:
-        self._refused[request] = _Refusal(reason, time.monotonic() + seconds)
+            self._refused[request] = _Refusal(reason, time.monotonic() + RETRY_SECONDS, False)
+        elif not self._refused.pop(request, None):
+            return
         self._describe()
+
+    def hung_up(self, request: Request, reason: str | None) -> bool:
+        """Note that the connection ended on `request`. True if that is taken for the cause."""
+        self._hang_ups[request] += 1
+        count = self._hang_ups[request]
+        if reason is None and count < HANG_UPS_TO_BLAME:
+            return False
+        seconds = min(RETRY_SECONDS * 2 ** min(count, 16), LONGEST_RETRY_SECONDS)
+        if reason == OVERSIZED:
+            seconds = LONGEST_RETRY_SECONDS
+        self._refused[request] = _Refusal(reason or HANGS_UP, time.monotonic() + seconds, True)
+        self._describe()
+        return True
 
     def holds(self, request: Request) -> bool:
         """Whether it is too soon to try `request` again."""
@@ -61,8 +68,11 @@ class Refusals:
         return refusal is not None and refusal.retry_at is not None
 
     def is_fatal(self, request: Request) -> bool:
-        """Whether trying `request` now would cost the connection."""
-        return self.holds(request) and self._refused[request].reason == HANGS_UP
+        return self.holds(request) and self._refused[request].is_fatal
+
+    def expire(self) -> None:
+        """Make all due, as the broker may be coming back with other settings."""
+        self._refused = {r: refusal._replace(retry_at=0) for r, refusal in self._refused.items()}
 
     def take_due(self) -> list[Request]:
         """Release those whose time has come. They stay problems until the broker takes them."""
