@@ -6,6 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from edged.base.labels import label_key
+from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
@@ -14,7 +15,7 @@ from edged.teach.example import Kind
 from edged.teach.lesson import Lesson, Taken
 from edged.teach.library import Library
 from edged.teach.memory import give_back_memory
-from edged.teach.moment import Moment, Syllabus
+from edged.teach.moment import Moment, Syllabus, level_dbfs
 from edged.teach.notices import Notices, describe
 from edged.teach.recent import Recent
 from edged.teach.sound import SoundLesson
@@ -39,7 +40,7 @@ class Classroom:
     ) -> None:
         self._store, self._library, self._notices, self._later = store, library, notices, later
         self.lesson: Lesson | None = None
-        self.level_dbfs: float | None = None
+        self._newest_samples: Array | None = None
         self._recent = Recent(Syllabus({}, 0, "float32"))
         self._waiting: tuple[Taken, str, str | None] | None = None
         """What the disk did not take, with its name for `undo` and the fault that ended it."""
@@ -54,6 +55,16 @@ class Classroom:
     @property
     def syllabus(self) -> Syllabus:
         return self._recent.syllabus
+
+    @property
+    def needs_audio(self) -> bool:
+        return self.lesson is not None or self._recent.needs_audio
+
+    @property
+    def level_dbfs(self) -> float | None:
+        """Of the newest step, for a meter."""
+        samples = self._newest_samples
+        return None if samples is None else round(level_dbfs(samples), 1)
 
     @property
     def problem(self) -> str | None:
@@ -71,9 +82,9 @@ class Classroom:
             self._recent = Recent(syllabus)
 
     def hear(self, moment: Moment) -> None:
-        self.level_dbfs = round(moment.level_dbfs, 1) if moment.level_dbfs > ZERO_DBFS else None
+        self._newest_samples = moment.samples() if moment.is_sound else None
         self._recent.add(moment)
-        if lesson := self.lesson:
+        if (lesson := self.lesson) and moment.has_audio:
             try:
                 lesson.hear(moment)
             except EdgedError as error:
@@ -84,7 +95,7 @@ class Classroom:
     def gap(self, dropped_seconds: float) -> None:
         """The next audio will not follow on from the last. A lesson outlasts only a drop."""
         self._recent.clear()
-        self.level_dbfs = None
+        self._newest_samples = None
         if self.lesson and self.lesson.heard:
             if dropped_seconds:
                 self.lesson.skip(dropped_seconds)

@@ -101,6 +101,11 @@ COMMANDS: dict[str, type[Nothing]] = {
     "adopt": Nothing,
     "train": Nothing,
     "export": Export,
+    "unnamed": Nothing,
+    "name": Name,
+    "dismiss": Dismiss,
+    "label_span": LabelSpan,
+    "erase_unnamed": Nothing,
 }
 
 

@@ -47,6 +47,15 @@ class Row(msgspec.Struct, frozen=True, array_like=True):
     signal: Signal
     summaries: dict[str, bytes]
 
+    @classmethod
+    def of(cls, window: Window) -> "Row":
+        packed = {name: v.astype("<f4").tobytes() for name, v in window.summaries.items()}
+        return cls(window.end, window.seconds, window.signal, packed)
+
+    def window(self) -> Window:
+        summaries = {name: np.frombuffer(v, "<f4") for name, v in self.summaries.items()}
+        return Window(self.end, self.seconds, self.signal, summaries)
+
 
 class Features(msgspec.Struct, frozen=True):
     """The content of a scene's example. In format 1 this was the whole file."""
@@ -55,31 +64,8 @@ class Features(msgspec.Struct, frozen=True):
     window_seconds: int
     rows: list[Row]
 
-    @classmethod
-    def of(
-        cls, windows: Sequence[Window], plugins: dict[str, PluginRecord], window_seconds: int
-    ) -> "Features":
-        rows = [
-            Row(
-                w.end,
-                w.seconds,
-                w.signal,
-                {name: values.astype("<f4").tobytes() for name, values in w.summaries.items()},
-            )
-            for w in windows
-        ]
-        return cls(plugins, window_seconds, rows)
-
     def windows(self) -> list[Window]:
-        return [
-            Window(
-                row.end,
-                row.seconds,
-                row.signal,
-                {name: np.frombuffer(values, "<f4") for name, values in row.summaries.items()},
-            )
-            for row in self.rows
-        ]
+        return [row.window() for row in self.rows]
 
 
 class _File(msgspec.Struct):

@@ -3,11 +3,14 @@
 import contextlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from edged.analysers.scene.decision import Verdict
+from edged.features.registry import PluginRecord
+from edged.teach.example import Row
 from edged.dsp.frontend import Numerics
 from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
@@ -17,41 +20,58 @@ from edged.features.recipes import load_recipe
 from edged.plugin import Plugin
 from edged.teach.store import Features, Store
 
-_LEVEL_STRIDE = 23
+_LEVEL_STRIDE = 97
 """Every so many samples are enough for a step's level."""
 _MAX_ZERO_SHARE = 0.5
 _BYTES_PER_ROW, _BYTES_PER_PLUGIN = 112, 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Moment:
-    """`step` was computed with `plugins`, and its audio was given the scene `scene`.
+    """`step` was computed with `plugins`, and the scene analyser gave `verdict` on it.
 
-    It ended `at` this Unix time, and at the time `ended` of the monotonic clock.
+    It ended `at` this Unix time, and at the time `ended` of the monotonic clock. Unless it
+    `has_audio`, the step's PCM is thinned to a few samples, which only give its level.
     """
 
     step: Step
     plugins: Mapping[str, Plugin]
-    scene: str | None
+    verdict: Verdict | None
     at: float
     ended: float
+    seconds: float
+    has_audio: bool
 
-    @property
-    def seconds(self) -> float:
-        return len(self.step.pcm) / self.step.rate
+    @classmethod
+    def of(
+        cls,
+        step: Step,
+        plugins: Mapping[str, Plugin],
+        verdict: Verdict | None,
+        at: float,
+        ended: float,
+        keep_audio: bool = True,
+    ) -> "Moment":
+        seconds = len(step.pcm) / step.rate
+        if not keep_audio:
+            step = replace(step, pcm=step.pcm[::_LEVEL_STRIDE].copy())
+        return cls(step, plugins, verdict, at, ended, seconds, keep_audio)
 
-    @cached_property
-    def level_dbfs(self) -> float:
-        pcm = self.step.pcm
-        full_scale = 2.0**15 if pcm.dtype == np.int16 else 1.0
-        power = np.mean([channel.var() for channel in pcm[::_LEVEL_STRIDE].T]) / full_scale**2
-        return 10 * math.log10(power) if power > 0 else ZERO_DBFS
+    def samples(self) -> Array:
+        """Enough to tell the level by."""
+        return self.step.pcm[::_LEVEL_STRIDE].copy() if self.has_audio else self.step.pcm
 
     @property
     def is_sound(self) -> bool:
         """Not mostly zeros or invalid samples."""
         mostly_zeros = self.step.zero_seconds > _MAX_ZERO_SHARE * self.seconds
         return self.step.window.signal.has_sound and not mostly_zeros
+
+
+def level_dbfs(samples: Array) -> float:
+    full_scale = 2.0**15 if samples.dtype == np.int16 else 1.0
+    power = samples.var(axis=0).mean() / full_scale**2
+    return 10 * math.log10(power) if power > 0 else ZERO_DBFS
 
 
 @dataclass(frozen=True)
@@ -89,9 +109,12 @@ class Syllabus:
             if moment.plugins.get(key) == plugin
         }
 
+    @cached_property
+    def records(self) -> dict[str, PluginRecord]:
+        return {name: registry.record(plugin) for name, plugin in self.plugins.items()}
+
     def features(self, windows: Sequence[Window]) -> Features:
-        records = {name: registry.record(plugin) for name, plugin in self.plugins.items()}
-        return Features.of(windows, records, self.window_seconds)
+        return Features(self.records, self.window_seconds, [*map(Row.of, windows)])
 
     def expected_bytes(self, windows: int) -> int:
         """A little more than an example of so many windows will take."""

@@ -108,6 +108,7 @@ class Notices:
         if self._unsaved:
             self._unsaved = False
             with contextlib.suppress(OSError):
+                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 write_atomically(self._path, msgspec.json.encode(self._file))
 
     @contextlib.contextmanager

@@ -12,7 +12,7 @@ from edged.dsp.arithmetic import Array
 from edged.dsp.probe import Signal
 from edged.features.pipeline import Window, check_plugin_errors
 from edged.teach.change import last_change
-from edged.teach.moment import Moment, Syllabus
+from edged.teach.moment import Moment, Syllabus, level_dbfs
 
 SECONDS = 30
 _MAX_AUDIO_BYTES = 6 << 20
@@ -38,7 +38,7 @@ class _Audio:
 
 @dataclass(frozen=True, slots=True)
 class _Kept:
-    level_dbfs: float
+    samples: Array
     signal: Signal
     background: Array
     frames: dict[str, Array]
@@ -58,6 +58,7 @@ class Recent:
     def __init__(self, syllabus: Syllabus) -> None:
         self.syllabus = syllabus
         self._needed = {name for name, p in syllabus.plugins.items() if not p.input().needs_stereo}
+        self.needs_audio = True
         self._steps: deque[_Kept] = deque(maxlen=SECONDS // STEP_SECONDS)
 
     def add(self, moment: Moment) -> None:
@@ -65,12 +66,15 @@ class Recent:
         if not moment.is_sound or moment.seconds < STEP_SECONDS:
             self.clear()
             return
+        self.needs_audio = not keys.keys() >= self._needed
+        if self.needs_audio and not moment.has_audio:
+            self.clear()
+            return
         channels = 2 if step.window.signal.layout == "stereo" else 1
-        audio = (
-            None if keys.keys() >= self._needed else _Audio.of(step.pcm[:, :channels], step.rate)
+        audio = _Audio.of(step.pcm[:, :channels], step.rate) if self.needs_audio else None
         )
         frames = {} if audio else {name: step.frames[key] for name, key in keys.items()}
-        kept = _Kept(moment.level_dbfs, step.window.signal, step.window.background, frames, audio)
+        kept = _Kept(moment.samples(), step.window.signal, step.window.background, frames, audio)
         if self._steps and self._steps[-1].form != kept.form:
             self.clear()
         self._steps.append(kept)
@@ -104,7 +108,7 @@ class Recent:
             for name, plugin in self.syllabus.plugins.items()
             if all(name in step.frames for step in steps)
         }
-        power = np.mean([10 ** (step.level_dbfs / 10) for step in steps])
-        signal = replace(self._steps[-1].signal, level_dbfs=10 * math.log10(power))
+        level = level_dbfs(np.concatenate([step.samples for step in steps]))
+        signal = replace(self._steps[-1].signal, level_dbfs=level)
         end, seconds = len(so_far) * STEP_SECONDS, len(steps) * STEP_SECONDS
         return Window(float(end), float(seconds), signal, summaries)

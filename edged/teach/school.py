@@ -24,6 +24,7 @@ from edged.teach.settings import UnnamedSettings
 from edged.teach.sound import taught_sounds
 from edged.teach.store import FOLDER, INDEX, Store
 from edged.teach.training import NoTrainer
+from edged.teach.unnamed.scenes import UnnamedScenes
 
 DOUBLE_TAP_SECONDS = 3.0
 
@@ -41,6 +42,7 @@ class School:
         self._coach = Coach(self._store, models, self.notices, later)
         self._library = Library(self._store, models, self.notices, self._coach)
         self._classroom = Classroom(self._store, self._library, self.notices, later)
+        self._unnamed = UnnamedScenes(state_dir, self._store, models, self._library, self.notices)
         self._last_done: tuple[str, commands.Nothing, float, Reply] | None = None
         self._actions: dict[str, Callable[[Any], object]] = {
             "teach": self._classroom.teach,
@@ -52,24 +54,33 @@ class School:
             "restore": self._library.restore,
             "adopt": self._library.adopt,
             "train": self._train,
+            "name": self._unnamed.name,
+            "dismiss": self._unnamed.dismiss,
+            "label_span": self._unnamed.label_span,
+            "erase_unnamed": self._unnamed.erase,
         }
         self._queries: dict[str, Callable[[Any], Reply]] = {
             "examples": self._examples,
+            "unnamed": self._unnamed.listing,
             "export": lambda request: listing.export(self._store, request),
         }
         self._repair()
 
     def configure(self, numerics: Numerics, unnamed: UnnamedSettings) -> None:
         self._classroom.configure(numerics)
+        self._unnamed.configure(unnamed, self._classroom.syllabus)
 
     def hear(self, moment: Moment) -> None:
         self._classroom.hear(moment)
+        self._unnamed.hear(moment, self._classroom.syllabus)
 
     def gap(self, dropped_seconds: float) -> None:
         self._classroom.gap(dropped_seconds)
+        self._unnamed.gap()
 
     def close(self) -> None:
         self._classroom.close()
+        self._unnamed.close()
         self._coach.stop()
 
     def status(self) -> Teaching:
@@ -84,6 +95,10 @@ class School:
             accuracy=round(accuracy.value, 3) if accuracy else None,
             optimistic=accuracy is None if running.origin == "taught" else None,
         )
+
+    @property
+    def needs_audio(self) -> bool:
+        return self._classroom.needs_audio
 
     def sounds(self) -> tuple[TaughtSound, ...]:
         return taught_sounds(self._store)
@@ -161,7 +176,8 @@ class School:
 
     def _undo(self, request: commands.Undo) -> None:
         before = self._store.index
-        self._library.undo(request)
+        if (dismissed := self._library.undo(request).dismissed) is not None:
+            self._unnamed.undo_dismissal(dismissed)
         self._follow_labels(before)
 
     def _follow_labels(self, before: Index) -> None:

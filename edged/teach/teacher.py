@@ -31,6 +31,8 @@ from edged.teach.settings import UnnamedSettings
 log = logging.getLogger(__name__)
 
 QUEUED_STEPS = 16
+BATCH_STEPS = 15
+"""While no audio is needed, steps are handed over in batches, which saves waking the thread."""
 
 T = TypeVar("T")
 
@@ -49,6 +51,9 @@ class Teacher:
         self._thread = ThreadPoolExecutor(1, "teacher")
         self._room = threading.Semaphore(QUEUED_STEPS)
         self._dropped_seconds = 0.0
+        self._needs_audio = True
+        self._batch: list[Moment] = []
+        self._batch_lock = threading.Lock()
         self._school: School | None = None
         self._told: object = None
 
@@ -73,13 +78,17 @@ class Teacher:
         It ended `at` that Unix time, and at the monotonic time `ended`. If the queue is full the
         step is dropped, unless the source can `wait`.
         """
-        moment = Moment(step, plugins, verdict.scene if verdict else None, at, ended)
-        if not self._room.acquire(blocking=wait):
+        moment = Moment.of(step, plugins, verdict, at, ended, keep_audio=self._needs_audio)
+        due = moment.has_audio or len(self._batch) + 1 >= BATCH_STEPS
+        if due and not self._room.acquire(blocking=wait):
             self._dropped_seconds += moment.seconds
             return
         if self._dropped_seconds:
             self.gap(self._dropped_seconds)
-        self._later(lambda: self._hear(moment))
+        with self._batch_lock:
+            self._batch.append(moment)
+        if due:
+            self._later(self._room.release)
 
     def gap(self, dropped_seconds: float = 0.0) -> None:
         """The next step will not follow on from the last. A lesson outlasts only a drop."""
@@ -96,18 +105,22 @@ class Teacher:
         return self._submit(lambda: self._obey(name, request)).result()
 
     def _submit(self, work: Callable[[], T]) -> Future[T]:
-        try:
-            return self._thread.submit(self._run, work)
-        except RuntimeError:
-            raise EdgedError("this input has stopped.") from None
+        """The steps that came before `work` are heard before it."""
+        with self._batch_lock:
+            moments, self._batch = self._batch, []
+            try:
+                return self._thread.submit(self._run, moments, work)
+            except RuntimeError:
+                raise EdgedError("this input has stopped.") from None
 
     def _later(self, work: Callable[[], None]) -> None:
         """For work that nobody waits on. After `close` it is dropped."""
         with contextlib.suppress(EdgedError):
             self._submit(work).add_done_callback(_log_failure)
 
-    def _run(self, work: Callable[[], T]) -> T:
+    def _run(self, moments: list[Moment], work: Callable[[], T]) -> T:
         try:
+            self._hear(moments)
             return work()
         finally:
             self._publish()
@@ -121,10 +134,12 @@ class Teacher:
             self.status = Teaching(message=self.problem, ok=False)
             log.warning("%s", self.problem)
 
-    def _hear(self, moment: Moment) -> None:
-        self._room.release()
-        if self._school:
-            self._school.hear(moment)
+    def _hear(self, moments: list[Moment]) -> None:
+        try:
+            while moments and self._school:
+                self._school.hear(moments.pop(0))
+        except Exception:  # a plugin may raise anything, and the work that follows must be done
+            log.exception("teaching failed")
 
     def _obey(self, name: str, request: commands.Nothing) -> dict[str, Any]:
         if self._school is None:
@@ -140,6 +155,7 @@ class Teacher:
         school = self._school
         if school is None:
             return
+        self._needs_audio = school.needs_audio
         school.notices.save()
         news = school.notices.last_number, self._models.current
         if news != self._told:

@@ -38,13 +38,14 @@ def test_by_command_line(daemon, capsys):
         assert client.returncode == 0, output
         assert f'Kept 20 s of "{label}"' in output
     assert "Now using taught-1" in output
-    assert "Estimated accuracy" in output
+    assert "%" not in output
     status = play_until_named(running, "machine", "washing up")
     assert (status["state"]["model"], status["health"]["plugins"]) == ("taught-1", ["mfcc"])
     assert "washing up: 20 s\n  example 2" in examples()[1].out
     assert len(json.loads(examples("--json")[1].out)["labels"]) == 2
     assert examples("forget", "showr")[0] == examples("rename", "shower")[0] == 2
     assert '"shower", "washing up"' in examples("undo")[1].out
+    assert '20 s of "washing up", undone' in examples()[1].out
     play_until(running, "rain", lambda status: status["state"]["model"] == "starter")
 
     assert examples("rename", "--example", "1", "--to", "washing up")[0] == 0
@@ -55,6 +56,19 @@ def test_by_command_line(daemon, capsys):
     client.send_signal(signal.SIGINT)
     assert "Cancelled" in client.communicate(timeout=60)[0]
     assert teaching(running.status())["labels"] == ["washing up"]
+
+    running.play("birds", 60)
+
+    def unnamed(*words):
+        assert main(["unnamed", *words, "--state-dir", str(running.state_dir)]) == 0
+        return capsys.readouterr().out
+
+    wait_until(lambda: "Unnamed scene" in unnamed())
+    scene = json.loads(unnamed("--json"))["scenes"][0]
+    assert 's of "washing up" as example 3' in unnamed("merge", str(scene["id"]), "Washing up")
+    since, until = scene["spans"][0]
+    assert "as example 4" in unnamed("label", "washing up", "--since", since, "--until", until)
+    assert "Erased" in unnamed("erase")
 
 
 def test_by_mqtt_and_across_a_kill_during_training(daemon, broker, subscriber):
@@ -75,7 +89,7 @@ def test_by_mqtt_and_across_a_kill_during_training(daemon, broker, subscriber):
     assert teaching(status)["labels"] == ["garden", "shower"]
     play_until_named(running, "birds", "garden")
     subscriber.wait_for("scene", "garden")
-    subscriber.wait_for("teaching", lambda news: "Estimated accuracy" in news["message"])
+    subscriber.wait_for("teaching", lambda news: "Now using taught-1" in news["message"])
     kinds = ("config", "scene", "state", "event")
     first = next(
         message.topic
@@ -94,8 +108,9 @@ def test_features_may_name_a_plugin_that_only_the_taught_model_has(daemon, pupil
 
     for scene in ("rain", "birds"):
         pupil("teach", label=scene, seconds=20)
-        pupil.teacher.feed(stereo(scene), 48000)
+        pupil.feed(stereo(scene), 48000)
         pupil.settle()
+    pupil.teacher.close()
     running = daemon("--features", "mfcc,binaural", model=None, state_dir=pupil.state_dir)
     running.play(stereo("rain"))
     assert running.wait_for_scene("rain")["health"]["plugins"] == ["mfcc", "binaural"]
@@ -105,12 +120,13 @@ def test_features_may_name_a_plugin_that_only_the_taught_model_has(daemon, pupil
     running.wait_for(lambda status: status["health"]["plugins"] == ["mfcc"])
 
 
-def test_a_store_that_cannot_be_opened_is_a_problem_in_health(daemon, tmp_path):
+def test_a_damaged_example_is_a_problem_in_health(daemon, tmp_path):
     (tmp_path / "taught").mkdir()
-    (tmp_path / "taught/index.json").write_text("{")
+    for name in ("example-1.msgpack", "taught-1.onnx"):
+        (tmp_path / "taught" / name).write_text("{")
     health = daemon(state_dir=tmp_path).status()["health"]
     assert not health["ok"]
-    assert "index.json: it is damaged" in health["problems"][0]
+    assert "left out of training: example 1" in " ".join(health["problems"])
 
 
 def test_a_daemon_that_stops_during_a_lesson_is_explained(daemon):
@@ -125,8 +141,17 @@ def test_a_daemon_that_stops_during_a_lesson_is_explained(daemon):
 
 @pytest.mark.parametrize(
     ("words", "status", "text"),
-    [(["rain"], 1, "no daemon"), (["uncertain"], 2, "reserves"), (["a", "--seconds=0"], 2, "2 to")],
+    [
+        ("teach rain", 1, "no daemon"),
+        ("teach uncertain", 2, "reserves"),
+        ("teach a --seconds=0", 2, "2 to"),
+        ("teach a --sound --last", 2, "does not go with"),
+        ("examples undo --json", 2, "usage"),
+        ("unnamed name cooking 2", 2, "name N LABEL"),
+        ("unnamed label cooking --since noon --until 13:00", 2, "not a time"),
+        ("unnamed label cooking --since 2027-01-02T10:00 --until 2027-01-02T09:00", 2, "end after"),
+    ],
 )
 def test_mistakes_get_one_message(tmp_path, capsys, words, status, text):
-    assert main(["teach", *words, "--state-dir", str(tmp_path)]) == status
+    assert main([*words.split(), "--state-dir", str(tmp_path)]) == status
     assert text in capsys.readouterr().err

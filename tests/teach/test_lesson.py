@@ -25,7 +25,7 @@ def syllabus():
 
 def moments(pcm, plugins=None, rate=RATE, start=math.inf):
     steps = Pipeline(plugins or {}, rate, pcm.shape[1]).steps(pcm)
-    return [Moment(step, plugins or {}, None, 0, start + step.window.end) for step in steps]
+    return [Moment.of(step, plugins or {}, None, 0, start + step.window.end) for step in steps]
 
 
 def taken(lesson, heard):

@@ -20,7 +20,7 @@ def best(model, scene, features=None):
     return judge_recording(model, windows).best
 
 
-def test_nothing_is_written_or_computed_until_someone_teaches(pupil, monkeypatch):
+def test_nothing_is_computed_twice_and_no_store_is_made_until_someone_teaches(pupil, monkeypatch):
     monkeypatch.setattr("edged.teach.moment.Pipeline", None)
     pupil.hear("rain", 40)
     assert pupil.seconds() == {}

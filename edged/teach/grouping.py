@@ -1,0 +1,183 @@
+"""Group windows of sound into scenes, without being told how many there are.
+
+Windows are first gathered into a bounded number of cells, by Ward's rule, so any amount of sound
+takes little memory. Cells are then joined while they lie close together. Two that keep taking
+turns, as the moods of one place do, may lie much further apart and still be joined.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edged.dsp.arithmetic import Array
+
+FEWEST_WINDOWS = 3
+"""A smaller group is added to its nearest."""
+
+_CELLS = 128
+_CELLS_TO_JOIN = 48
+_LEVEL_DB = 30.0
+"""A difference in level of this much counts as a distance of 1. Opposite directions lie 2 apart."""
+_SAME_SCENE = 0.18
+"""The squared distance under which cells are joined, even if one never follows the other."""
+_TURNS_WEIGHT = 2.0
+"""That limit grows by e to this power if each window of the smaller cell borders on the other."""
+_TURNS_IF_UNKNOWN = 0.45
+"""What is assumed of windows that have no neighbours in time, such as those of short files."""
+_CALM_WEIGHT = 0.7
+"""How far a column counts for less because it varies from one window to the next."""
+
+
+def group(vectors: Array, levels_dbfs: Array, follows: Array) -> Array:
+    """Each window's group, from 0 for the largest. See `Grouping.add`."""
+    grouping = Grouping()
+    grouping.add(vectors, levels_dbfs, follows)
+    return grouping.groups()
+
+
+class Grouping:
+    """Takes windows in parts. It keeps one number for each, and not the windows themselves."""
+
+    def __init__(self) -> None:
+        self._cells: _Cells | None = None
+        self._cell_of = np.zeros(0, np.int16)
+        self._follows = np.zeros(0, bool)
+        self._last: Array | None = None
+        self._jitter: Array = np.zeros(1)
+
+    def add(self, vectors: Array, levels_dbfs: Array, follows: Array | Sequence[bool]) -> None:
+        """Take windows that do not overlap, in order of time.
+
+        `vectors` are shaped (windows, columns), and whitened by the world prior. `follows` says of
+        each whether it comes next after the one before, in the same recording.
+        """
+        for start in range(0, len(vectors), _CELLS):
+            part = slice(start, start + _CELLS)
+            lengths = np.linalg.norm(vectors[part], axis=1, keepdims=True) + 1e-9
+            points = np.column_stack([vectors[part] / lengths, levels_dbfs[part] / _LEVEL_DB])
+            self._add(points.astype(np.float32), np.asarray(follows[part], bool))
+
+    def groups(self) -> Array:
+        """Each window's group, from 0 for the largest."""
+        if self._cells is None:
+            return np.zeros(0, np.intp)
+        cells = self._cells.scaled(self._column_weights())
+        cells.gather(max(min(_CELLS_TO_JOIN, len(self._cell_of) // 2), 2))
+        while (pair := self._next_pair(cells)) is not None:
+            cells.join(*pair)
+        found = cells.owner[self._cell_of]
+        return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
+
+    def _add(self, points: Array, follows: Array) -> None:
+        before = points[:1] if self._last is None else self._last
+        steps = np.diff(points, axis=0, prepend=before)[follows]
+        self._jitter = self._jitter + np.square(steps).sum(axis=0)
+        self._last = points[-1:]
+        cells = _Cells.of(points, self._cells)
+        new = np.arange(len(cells.counts) - len(points), len(cells.counts))
+        cells.gather(_CELLS)
+        self._cells, numbers = cells.compacted()
+        self._cell_of = numbers[np.concatenate([self._cell_of, new])].astype(np.int16)
+        self._follows = np.concatenate([self._follows, follows])
+
+    def _column_weights(self) -> Array:
+        jitter = self._jitter[:-1]
+        relative = jitter / jitter.mean() if jitter.any() else np.ones_like(jitter)
+        return np.append((_CALM_WEIGHT * relative + 1 - _CALM_WEIGHT) ** -0.5, 1.0)
+
+    def _variance(self) -> float:
+        """Of a window about its scene, going by the steps from one to the next."""
+        steps = max(int(self._follows.sum()), 1)
+        return float(self._jitter @ self._column_weights() ** 2) / steps / 2
+
+    def _next_pair(self, cells: "_Cells") -> tuple[int, int] | None:
+        """The two cells to join next, or None if all are scenes of their own."""
+        alive = np.flatnonzero(cells.counts)
+        if len(alive) < 2:
+            return None
+        turns = self._turns(cells)[np.ix_(alive, alive)]
+        distances = cells.separations(alive, self._variance()) * np.exp(-_TURNS_WEIGHT * turns)
+        np.fill_diagonal(distances, np.inf)
+        one, other = np.unravel_index(distances.argmin(), distances.shape)
+        if distances[one, other] > _SAME_SCENE:
+            one = cells.counts[alive].argmin()
+            if cells.counts[alive[one]] >= FEWEST_WINDOWS:
+                return None
+            other = distances[one].argmin()
+        return alive[one], alive[other]
+
+    def _turns(self, cells: "_Cells") -> Array:
+        """For two cells, how often one gave way to the other, per window of the smaller."""
+        size, owners, linked = len(cells.counts), cells.owner[self._cell_of], self._follows[1:]
+        pairs = owners[:-1][linked] * size + owners[1:][linked]
+        changes = np.bincount(pairs, minlength=size * size).reshape(size, size)
+        neighbours = changes.sum(axis=0) + changes.sum(axis=1)
+        alone = np.maximum(1 - neighbours / np.maximum(2 * cells.counts, 1), 0)
+        smaller = np.maximum(np.minimum.outer(cells.counts, cells.counts), 1)
+        unknown = _TURNS_IF_UNKNOWN * np.minimum.outer(alone, alone)
+        return np.asarray((changes + changes.T) / smaller + unknown)
+
+
+class _Cells:
+    """Sets of points, each as its count, sum and sum of squares.
+
+    A cell that is joined to another is left empty, and `owner` says where its points went.
+    """
+
+    def __init__(self, counts: Array, sums: Array, squares: Array) -> None:
+        self.counts, self._sums, self._squares = counts, sums, squares
+        self.owner = np.arange(len(counts))
+        centres = sums / counts[:, None]
+        products = (centres @ centres.T).astype(np.float64)
+        lengths = np.diag(products)
+        self._distances = np.maximum(lengths + lengths[:, None] - 2 * products, 0)
+        """Squared, between centres."""
+
+    @classmethod
+    def of(cls, points: Array, earlier: "_Cells | None") -> "_Cells":
+        """The earlier cells, and then one for each point."""
+        parts = np.ones(len(points), np.float32), points, np.square(points)
+        if earlier is None:
+            return cls(parts[0], points.copy(), parts[2])
+        before = earlier.counts, earlier._sums, earlier._squares
+        return cls(*(np.concatenate(both) for both in zip(before, parts, strict=True)))
+
+    def scaled(self, weights: Array) -> "_Cells":
+        return _Cells(self.counts.copy(), self._sums * weights, self._squares * weights**2)
+
+    def compacted(self) -> tuple["_Cells", Array]:
+        """Without the empty cells, and for each present cell where its points are then."""
+        alive = self.counts > 0
+        cells = _Cells(self.counts[alive], self._sums[alive], self._squares[alive])
+        return cells, (np.cumsum(alive) - 1)[self.owner]
+
+    def gather(self, count: int) -> None:
+        """Join cells until `count` are left, each time adding the least to their scatter."""
+        costs = self._distances / np.add.outer(1 / self.counts, 1 / self.counts)
+        np.fill_diagonal(costs, np.inf)
+        for _ in range(len(self.counts) - count):
+            one, other = divmod(int(costs.argmin()), len(costs))
+            self.join(one, other)
+            counts, own = self.counts, self.counts[one]
+            row = np.where(counts > 0, self._distances[one] * counts * own / (counts + own), np.inf)
+            costs[one] = costs[:, one] = row
+            costs[other] = costs[:, other] = costs[one, one] = np.inf
+
+    def join(self, one: int, other: int) -> None:
+        share = self.counts[other] / (self.counts[one] + self.counts[other])
+        distances = self._distances
+        row = (1 - share) * distances[one] + share * distances[other]
+        distances[one] = distances[:, one] = row - share * (1 - share) * distances[one, other]
+        for totals in (self.counts, self._sums, self._squares):
+            totals[one] += totals[other]
+            totals[other] = 0
+        self.owner[self.owner == other] = one
+
+    def separations(self, cells: Array, usual_variance: float) -> Array:
+        """Squared distances between centres, less the part that small cells have by chance."""
+        counts, distances = self.counts[cells], self._distances[np.ix_(cells, cells)]
+        scatter = self._squares[cells].sum(axis=1) - np.square(self._sums[cells]).sum(axis=1) / counts
+        variance = np.add.outer(scatter + usual_variance, scatter + usual_variance)
+        variance /= np.add.outer(counts, counts)
+        chance = variance * np.add.outer(1 / counts, 1 / counts)
+        return np.asarray(np.maximum(distances - chance, distances / 1000))

@@ -1,0 +1,1 @@
+"""Unnamed scenes: the recurring sound that no label fits, found in summaries of the last days."""
