@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -31,15 +30,16 @@ class Visit:
     pcm: Array
 
 
-@cache
 def read_places(data: Path, folds: Collection[str] = ()) -> list[Place]:
     """The recordings of a corpus that last half a minute, from these folds if it has any."""
     clips: dict[tuple[str, str], list[Path]] = {}
-    with open(data / "manifest.csv", encoding="utf-8") as file:
+    with (data / "manifest.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             if not folds or "fold" not in row or row["fold"] in folds:
                 clips.setdefault((row["label"], row["group"]), []).append(data / row["path"])
-    places = (Place(label, np.concatenate([*map(_read, paths)])) for (label, _), paths in clips.items())
+    places = (
+        Place(label, np.concatenate([*map(_read, paths)])) for (label, _), paths in clips.items()
+    )
     return [place for place in places if len(place.pcm) >= SHORTEST_SECONDS * RATE]
 
 
@@ -57,20 +57,16 @@ def choose(places: Sequence[Place], count: int, random: np.random.Generator) -> 
     return [kinds[i] for i in random.permutation(len(kinds))[:count]]
 
 
-def splice(places: Sequence[Place], random: np.random.Generator, *, fresh: bool) -> list[Visit]:
+def splice(places: Sequence[Place], random: np.random.Generator) -> list[Visit]:
     """Each place in turn, several times over, in a new order each time.
 
-    With `fresh`, no audio is heard twice: a recording is cut in two. Otherwise a visit lasts 30 to
-    70 s, and starts anywhere in a recording that loops.
+    A visit lasts 30 to 70 s, and starts anywhere in its recording, which loops.
     """
     visits = []
-    for turn in range(2 if fresh else VISITS):
+    for _ in range(VISITS):
         for number in random.permutation(len(places)):
             pcm = places[number].pcm
-            if fresh:
-                part = np.array_split(pcm, 2)[turn]
-            else:
-                start, length = random.integers(len(pcm)), int(random.uniform(30, 70) * RATE)
-                part = pcm.take(np.arange(start, start + length), axis=0, mode="wrap")
+            start, length = random.integers(len(pcm)), int(random.uniform(30, 70) * RATE)
+            part = pcm.take(np.arange(start, start + length), axis=0, mode="wrap")
             visits.append(Visit(int(number), part))
     return visits

@@ -19,14 +19,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 import numpy as np
 
 from edged.dsp.arithmetic import Array
 from edged.errors import EdgedError
-from edged.features.recipes import load_recipe
 from edged.inputs.audio import open_audio
 from edged.outputs import control
-from edged.teach.lesson import Lesson
+from edged.teach.moment import Syllabus
 from edged.teach.store import FOLDER, READY_SECONDS, Store
 from edged.train.dataset import read_data
 from tests.rigs.daemon import wav_header
@@ -87,13 +87,15 @@ def teach_live(scenes: dict[str, Array], rate: int, state: Path) -> None:
 
 
 def fill(store: Store, scenes: dict[str, Array], rate: int) -> None:
-    recipe, noise = load_recipe(), np.random.default_rng(0)
+    syllabus = Syllabus.of(store, "float32")
+    contents = {}
+    for label, pcm in scenes.items():
+        windows = syllabus.pipeline(rate, 2).feed(pcm.take(range(120 * rate), axis=0, mode="wrap"))
+        contents[label] = msgspec.msgpack.encode(syllabus.features(windows))
     with contextlib.suppress(EdgedError):  # the store is full
-        for label, pcm in itertools.cycle(scenes.items()):
-            lesson = Lesson(label, 120, recipe.plugins, recipe.window_seconds, "float32")
-            while not lesson.over:
-                lesson.feed(pcm[noise.integers(len(pcm) // 2) :], rate)
-            store.add(label, lesson.features())
+        for label, content in itertools.cycle(contents.items()):
+            store.check_limits(label, len(content))
+            store.add(label, content, 120)
 
 
 def train(folder: Path) -> None:

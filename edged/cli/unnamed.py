@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from typing import Any
 
+from edged.base.labels import label_key
 from edged.cli.examples import local_time
 from edged.cli.remote import Remote, add_daemon_flags
 from edged.cli.teach import follow
-from edged.base.labels import label_key
 from edged.errors import UsageError, did_you_mean
 
 ACTIONS = {

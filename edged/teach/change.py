@@ -6,15 +6,15 @@ from edged.dsp.arithmetic import Array
 
 _MIN_STEPS = 2
 """A single odd step is a passing sound, not a scene."""
-_WANDER_DB = 1.0
-"""Even a steady background moves this much, so a smaller spread is not believed."""
-_CHANGE = 3.0
+_LEAST_SCATTER = 0.05
+"""Even the steadiest sound wanders this much, so a smaller scatter is not believed."""
+_CHANGE = 1.1
 
 
-def last_change(backgrounds: Array) -> int:
-    """How many steps to leave out. `backgrounds` are levels in dB, shaped (steps, bands)."""
+def last_change(steps: Array) -> int:
+    """How many steps to leave out. Each row is a step's point, from `grouping.points`."""
     start = 0
-    while (cut := _clearest_cut(backgrounds[start:])) is not None:
+    while (cut := _clearest_cut(steps[start:])) is not None:
         start += cut
     return start
 
@@ -30,8 +30,10 @@ def _clearest_cut(steps: Array) -> int | None:
 
 
 def _contrast(before: Array, after: Array) -> float:
-    """Student's t of each band, as a root mean square over the bands."""
-    deviations = np.concatenate([before - before.mean(axis=0), after - after.mean(axis=0)])
-    variance = np.square(deviations).mean(axis=0) + _WANDER_DB**2
-    chance = variance * (1 / len(before) + 1 / len(after))
-    return float(np.sqrt(np.mean(np.square(before.mean(axis=0) - after.mean(axis=0)) / chance)))
+    """The scatter between two parts beyond chance, over the deviation within them."""
+    count = len(before) + len(after)
+    within = sum(float(np.square(part - part.mean(axis=0)).sum()) for part in (before, after))
+    variance = (within + _LEAST_SCATTER) / (count - 1)
+    distance = float(np.square(before.mean(axis=0) - after.mean(axis=0)).sum())
+    between = distance * len(before) * len(after) / count
+    return (between - variance) / float(np.sqrt(variance))

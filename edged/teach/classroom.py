@@ -8,7 +8,6 @@ import msgspec
 from edged.base.labels import label_key
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
 from edged.teach import commands
 from edged.teach.example import Kind

@@ -2,7 +2,6 @@
 
 import re
 import zlib
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, TypeAlias
 

@@ -35,6 +35,12 @@ def group(vectors: Array, levels_dbfs: Array, follows: Array) -> Array:
     return grouping.groups()
 
 
+def points(vectors: Array, levels_dbfs: Array) -> Array:
+    """The direction of each whitened vector, with the level as one more column."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    return np.column_stack([vectors / lengths, levels_dbfs / _LEVEL_DB]).astype(np.float32)
+
+
 class Grouping:
     """Takes windows in parts. It keeps one number for each, and not the windows themselves."""
 
@@ -53,9 +59,7 @@ class Grouping:
         """
         for start in range(0, len(vectors), _CELLS):
             part = slice(start, start + _CELLS)
-            lengths = np.linalg.norm(vectors[part], axis=1, keepdims=True) + 1e-9
-            points = np.column_stack([vectors[part] / lengths, levels_dbfs[part] / _LEVEL_DB])
-            self._add(points.astype(np.float32), np.asarray(follows[part], bool))
+            self._add(points(vectors[part], levels_dbfs[part]), np.asarray(follows[part], bool))
 
     def groups(self) -> Array:
         """Each window's group, from 0 for the largest."""
@@ -68,13 +72,13 @@ class Grouping:
         found = cells.owner[self._cell_of]
         return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
 
-    def _add(self, points: Array, follows: Array) -> None:
-        before = points[:1] if self._last is None else self._last
-        steps = np.diff(points, axis=0, prepend=before)[follows]
+    def _add(self, rows: Array, follows: Array) -> None:
+        before = rows[:1] if self._last is None else self._last
+        steps = np.diff(rows, axis=0, prepend=before)[follows]
         self._jitter = self._jitter + np.square(steps).sum(axis=0)
-        self._last = points[-1:]
-        cells = _Cells.of(points, self._cells)
-        new = np.arange(len(cells.counts) - len(points), len(cells.counts))
+        self._last = rows[-1:]
+        cells = _Cells.of(rows, self._cells)
+        new = np.arange(len(cells.counts) - len(rows), len(cells.counts))
         cells.gather(_CELLS)
         self._cells, numbers = cells.compacted()
         self._cell_of = numbers[np.concatenate([self._cell_of, new])].astype(np.int16)
@@ -134,11 +138,11 @@ class _Cells:
         """Squared, between centres."""
 
     @classmethod
-    def of(cls, points: Array, earlier: "_Cells | None") -> "_Cells":
+    def of(cls, rows: Array, earlier: "_Cells | None") -> "_Cells":
         """The earlier cells, and then one for each point."""
-        parts = np.ones(len(points), np.float32), points, np.square(points)
+        parts = np.ones(len(rows), np.float32), rows.copy(), np.square(rows)
         if earlier is None:
-            return cls(parts[0], points.copy(), parts[2])
+            return cls(*parts)
         before = earlier.counts, earlier._sums, earlier._squares
         return cls(*(np.concatenate(both) for both in zip(before, parts, strict=True)))
 
@@ -176,7 +180,9 @@ class _Cells:
     def separations(self, cells: Array, usual_variance: float) -> Array:
         """Squared distances between centres, less the part that small cells have by chance."""
         counts, distances = self.counts[cells], self._distances[np.ix_(cells, cells)]
-        scatter = self._squares[cells].sum(axis=1) - np.square(self._sums[cells]).sum(axis=1) / counts
+        scatter = (
+            self._squares[cells].sum(axis=1) - np.square(self._sums[cells]).sum(axis=1) / counts
+        )
         variance = np.add.outer(scatter + usual_variance, scatter + usual_variance)
         variance /= np.add.outer(counts, counts)
         chance = variance * np.add.outer(1 / counts, 1 / counts)

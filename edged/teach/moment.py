@@ -9,15 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from edged.analysers.scene.decision import Verdict
-from edged.features.registry import PluginRecord
-from edged.teach.example import Row
+from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
 from edged.features import registry
 from edged.features.pipeline import Pipeline, Step, Window
 from edged.features.recipes import load_recipe
+from edged.features.registry import PluginRecord
 from edged.plugin import Plugin
+from edged.teach.example import Row
 from edged.teach.store import Features, Store
 
 _LEVEL_STRIDE = 97

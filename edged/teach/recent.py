@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edged.analysers.sounds.taught import BACKBONE
 from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
 from edged.dsp.probe import Signal
 from edged.features.pipeline import Window, check_plugin_errors
+from edged.model import world
 from edged.teach.change import last_change
+from edged.teach.grouping import points
 from edged.teach.moment import Moment, Syllabus, level_dbfs
 
 SECONDS = 30
@@ -40,7 +43,6 @@ class _Audio:
 class _Kept:
     samples: Array
     signal: Signal
-    background: Array
     frames: dict[str, Array]
     audio: _Audio | None
 
@@ -72,9 +74,8 @@ class Recent:
             return
         channels = 2 if step.window.signal.layout == "stereo" else 1
         audio = _Audio.of(step.pcm[:, :channels], step.rate) if self.needs_audio else None
-        )
         frames = {} if audio else {name: step.frames[key] for name, key in keys.items()}
-        kept = _Kept(moment.samples(), step.window.signal, step.window.background, frames, audio)
+        kept = _Kept(moment.samples(), step.window.signal, frames, audio)
         if self._steps and self._steps[-1].form != kept.form:
             self.clear()
         self._steps.append(kept)
@@ -90,16 +91,32 @@ class Recent:
 
     def since_the_change(self) -> list[Window]:
         """The windows of the newest scene. None of them reaches back before it."""
-        steps = list(self._steps)
-        if not steps:
-            return []
-        steps = steps[last_change(np.array([step.background for step in steps])) :]
-        if audio := [step.audio for step in steps if step.audio]:
-            pipeline = self.syllabus.pipeline(audio[0].rate, audio[0].packed.shape[1])
-            windows = [w for part in audio for w in pipeline.feed(part.packed * part.unit)]
-            check_plugin_errors(windows)
-            return windows
+        steps = self._with_frames()
+        steps = steps[last_change(self._points(steps)) :]
         return [self._window(steps[:count]) for count in range(1, len(steps) + 1)]
+
+    def _with_frames(self) -> list[_Kept]:
+        held = [(kept, kept.audio) for kept in self._steps if kept.audio]
+        if not held:
+            return list(self._steps)
+        pipeline = self.syllabus.pipeline(held[0][1].rate, held[0][1].packed.shape[1])
+        steps = []
+        for kept, audio in held:
+            [step] = pipeline.steps(audio.packed * audio.unit)
+            check_plugin_errors([step.window])
+            steps.append(replace(kept, frames=step.frames))
+        return steps
+
+    def _points(self, steps: Sequence[_Kept]) -> Array:
+        """Without the backbone, which follows passing sounds more than the scene."""
+        priors, records = world.priors(), self.syllabus.records
+        summaries = {
+            name: np.array([plugin.summarise(step.frames[name]) for step in steps])
+            for name, plugin in self.syllabus.plugins.items()
+            if name != BACKBONE and name in priors and priors[name].record == records[name]
+        }
+        vectors = world.whiten(summaries) if summaries else np.zeros((len(steps), 1))
+        return points(vectors, np.array([level_dbfs(step.samples) for step in steps]))
 
     def _window(self, so_far: Sequence[_Kept]) -> Window:
         steps = so_far[-self.syllabus.window_seconds // STEP_SECONDS :]

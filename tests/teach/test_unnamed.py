@@ -136,12 +136,16 @@ def test_clear_scenes_are_grouped_whatever_their_number_and_the_parts(count, sta
     for start in range(0, len(truth), part):
         some = vectors[start : start + part]
         grouping.add(some, np.zeros(len(some)), [True] * len(some))
-    assert len({*zip(truth, grouping.groups(), strict=True)}) == grouping.groups().max() + 1 == count
+    assert (
+        len({*zip(truth, grouping.groups(), strict=True)}) == grouping.groups().max() + 1 == count
+    )
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 300])
 def test_identical_windows_are_one_group(count):
-    assert group(np.ones((count, 5)), np.zeros(count), np.zeros(count, bool)).tolist() == [0] * count
+    assert (
+        group(np.ones((count, 5)), np.zeros(count), np.zeros(count, bool)).tolist() == [0] * count
+    )
 
 
 def test_the_words_for_a_scene():

@@ -1,21 +1,21 @@
 """Group the stored summaries that no label fitted. It reads them as a stream, in little memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
 
+from edged.analysers.sounds.taught import BACKBONE
 from edged.dsp.arithmetic import Array
 from edged.features.pipeline import Window
-from edged.teach import describe
 from edged.model import world
+from edged.teach import describe
 from edged.teach.grouping import Grouping
 from edged.teach.unnamed.summaries import Batch, Summaries, Summary
 
 _SAME_VISIT_SECONDS = 45
-_BACKBONE = "audioset"
 _WINDOWS_JUDGED = 9
 
 
@@ -47,8 +47,8 @@ class Found:
             self.windows.append(window)
         elif place < _WINDOWS_JUDGED:
             self.windows[place] = window
-        if _BACKBONE in window.summaries:
-            scores = describe.class_scores(window.summaries[_BACKBONE])
+        if BACKBONE in window.summaries:
+            scores = describe.class_scores(window.summaries[BACKBONE])
             self._scores = scores if self._scores is None else self._scores + scores
             self._scored += 1
 

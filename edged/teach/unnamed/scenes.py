@@ -1,22 +1,16 @@
 """The list of unnamed scenes, and what the user can do with it."""
 
-import contextlib
 import time
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from edged.analysers.scene.decision import judge
-from edged.base.files import write_atomically
 from edged.base.labels import RESERVED
 from edged.errors import EdgedError, UsageError
 from edged.features.registry import PluginRecord
 from edged.model.store import STARTER, ModelStore
 from edged.teach import commands, describe
-from edged.teach.example import UNREADABLE
 from edged.teach.library import Library, Unconfirmed
 from edged.teach.memory import give_back_memory
 from edged.teach.moment import Moment, Syllabus
@@ -121,7 +115,9 @@ class UnnamedScenes:
         label = self._library.label_for(request.label, "scene")
         if not self._settings.enabled:
             raise EdgedError("past sound cannot be labelled, as unnamed scenes are turned off.")
-        taken = take_span(self._summaries, request.start.timestamp(), request.end.timestamp(), label)
+        taken = take_span(
+            self._summaries, request.start.timestamp(), request.end.timestamp(), label
+        )
         self._library.keep([taken], f'labelling a span "{label}"')
 
     def erase(self, _: commands.Nothing) -> None:

@@ -1,0 +1,166 @@
+"""How well unnamed scenes are found, and how well a correction finds the last change.
+
+    python -m benchmarks.unnamed DATA... [--folds 4,5] [--days N]
+
+Each DATA has a `manifest.csv`. Days are spliced from its recordings and played to a real teacher,
+which is not told how many there are. The backbone is used if it is installed. Last, a month of
+windows from those days shows what the summaries take on the disk and in memory.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import psutil
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.days import RATE, Place, Visit, choose, read_places, splice
+from edged.base.step import STEP_SECONDS
+from edged.features.pipeline import Pipeline, Step
+from edged.model import world
+from edged.teach.grouping import group
+from tests.rigs.lessons import Pupil
+
+MONTH_DAYS = 30
+STEPS_PER_WINDOW = 5
+SECONDS_SINCE_CHANGE = 12
+
+
+def play(pupil: Pupil, visits: Sequence[Visit]) -> list[Step]:
+    pipeline = Pipeline(pupil.plugins, RATE, 1)
+    steps = [step for visit in visits for step in pipeline.steps(visit.pcm)]
+    hear(pupil, steps)
+    return steps
+
+
+def hear(pupil: Pupil, steps: Sequence[Step]) -> None:
+    for step in steps:
+        pupil.now += STEP_SECONDS
+        pupil.teacher.hear(step, pupil.plugins, None, pupil.now, wait=True)
+
+
+def fresh_pupils(count: int) -> Iterator[Pupil]:
+    for _ in range(count):
+        with tempfile.TemporaryDirectory() as folder:
+            pupil = Pupil(Path(folder))
+            yield pupil
+            pupil.teacher.close()
+
+
+def place_at(visits: Sequence[Visit], seconds: np.ndarray) -> np.ndarray:
+    ends = np.cumsum([len(visit.pcm) for visit in visits]) / RATE
+    return np.array([visit.place for visit in visits])[np.searchsorted(ends, seconds)]
+
+
+def score_list(pupil: Pupil, visits: Sequence[Visit], began: float) -> tuple[float, float, int]:
+    """The index over the seconds that the list covers, their share, and the list's length."""
+    scenes, found = pupil("unnamed")["scenes"], np.zeros(int(pupil.now - began), int)
+    for scene in scenes:
+        for span in scene["spans"]:
+            start, end = (round(datetime.fromisoformat(t).timestamp() - began) for t in span)
+            found[max(start, 0) : end] = scene["id"]
+    [listed] = np.nonzero(found)
+    index = adjusted_rand_score(place_at(visits, listed), found[listed])
+    return index, len(listed) / len(found), len(scenes)
+
+
+def score_windows(steps: Sequence[Step], visits: Sequence[Visit]) -> float:
+    """The index over every 10 s window, as `edged-train discover` groups them."""
+    windows = [
+        s.window for s in steps[STEPS_PER_WINDOW - 1 :: STEPS_PER_WINDOW] if s.window.summaries
+    ]
+    summaries = {
+        name: np.array([w.summaries[name] for w in windows]) for name in windows[0].summaries
+    }
+    levels = np.array([window.signal.level_dbfs for window in windows])
+    found = group(world.whiten(summaries), levels, np.arange(len(windows)) > 0)
+    middles = np.array([window.end - window.seconds / 2 for window in windows])
+    return adjusted_rand_score(place_at(visits, middles), found)
+
+
+def measure_days(places: Sequence[Place], days: int, random: np.random.Generator) -> list[Step]:
+    rows = []
+    for pupil in fresh_pupils(days):
+        count, began = int(random.integers(4, 9)), pupil.now
+        chosen = choose(places, count, random)
+        visits = splice(chosen, random)
+        steps = play(pupil, visits)
+        index, share, listed = score_list(pupil, visits, began)
+        rows.append((index, share, listed == len(chosen), score_windows(steps, visits)))
+    index, share, exact, windows = np.mean(rows, axis=0)
+    print(f"  the daemon's list: index {index:.2f} on {share:.0%} of time; right count {exact:.0%}")
+    print(f"  every window: index {windows:.2f}")
+    return steps
+
+
+def measure_steady(places: Sequence[Place], random: np.random.Generator) -> None:
+    counts = []
+    for pupil, place in zip(fresh_pupils(len(places)), places, strict=True):
+        play(pupil, splice([place], random))
+        counts.append(len(pupil("unnamed")["scenes"]))
+    print(f"  one place gives one scene: {counts.count(1)} of {len(counts)}")
+
+
+def measure_corrections(places: Sequence[Place], random: np.random.Generator) -> None:
+    """Half a minute whose last 12 s are another place, and half a minute of one place."""
+    changed, steady = [], []
+    for pupil in fresh_pupils(40):
+        old, new = choose(places, 2, random)
+        for kept, parts in (
+            (changed, [old.pcm[: 18 * RATE], new.pcm[: SECONDS_SINCE_CHANGE * RATE]]),
+            (steady, [new.pcm[-30 * RATE :]]),
+        ):
+            pupil.gap()
+            play(pupil, [Visit(0, part) for part in parts])
+            pupil("correct", label="new")
+            kept.append(pupil.seconds()["new"])
+            pupil("forget", label="new")
+    clean = np.mean(np.array(changed) <= SECONDS_SINCE_CHANGE)
+    print(
+        f"  corrections 12 s after a change: {clean:.0%} hold none of the old scene, median "
+        f"{np.median(changed):g} s kept; with no change, median {np.median(steady):g} s"
+    )
+
+
+def measure_month(steps: Sequence[Step]) -> None:
+    """The last day again and again: sound that changes every minute, day and night."""
+    light = [replace(step, pcm=step.pcm[::100].copy(), rate=RATE // 100) for step in steps]
+    for pupil in fresh_pupils(1):
+        began = pupil.now
+        for day in range(1, MONTH_DAYS + 1):
+            while pupil.now < began + day * 86_400:
+                hear(pupil, light)
+            if day in (1, 8, 15, MONTH_DAYS):
+                start = time.process_time()
+                listed = pupil("unnamed")
+                print(
+                    f"day {day}: {len(listed['scenes'])} scenes, listed in "
+                    f"{time.process_time() - start:.1f} s of CPU; {listed['used_bytes'] >> 20} MB "
+                    f"on disk; process {psutil.Process().memory_info().rss / 2**20:.0f} MB"
+                )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="+", type=Path, metavar="DATA")
+    parser.add_argument("--folds", default="4,5", help="of a corpus that has folds")
+    parser.add_argument("--days", type=int, default=12, help="for each corpus")
+    parser.add_argument("--no-month", action="store_true")
+    args, random = parser.parse_args(), np.random.default_rng(0)
+    for data in args.data:
+        places = read_places(data, args.folds.split(","))
+        print(f"{data.name}: {len(places)} recordings")
+        steps = measure_days(places, args.days, random)
+        measure_steady(places, random)
+        measure_corrections(places, random)
+    if not args.no_month:
+        measure_month(steps)
+
+
+if __name__ == "__main__":
+    main()
