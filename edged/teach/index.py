@@ -16,7 +16,8 @@ from edged.teach.example import FORMAT, UNREADABLE, Example, Kind
 READY_SECONDS = 20
 """How much of a label it takes to train on it."""
 
-_ENTRY = re.compile(rb'\{\s*"id"\s*:\s*(\d+)\s*,\s*"label"\s*:\s*("(?:[^"\\\n]|\\.)*")\s*,')
+_ENTRY = re.compile(rb'(\d+)\W\s*"?.{5}"?\W\s*("(?:[^"\\\n]|\\.)*")\W\s*"?.{4}"?\W\s*"\d{4}-')
+"""An example's number, label and the start of its time, whatever has become of the keys."""
 
 
 class Index(msgspec.Struct, frozen=True):

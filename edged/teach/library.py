@@ -31,7 +31,10 @@ class Library:
     def keep(self, taken: Sequence[Taken], what: str, *, fault: str | None = None) -> list[Example]:
         """Store the examples of one label as one action. `what` names it for `undo`."""
         label = self._store.index.spelling(taken[0].label, taken[0].kind)
-        self._store.check_limits(label, sum(len(t.content) for t in taken), len(taken))
+        size = sum(len(one.content) for one in taken)
+        self._store.check_limits(label, size, len(taken))
+        if len(taken) > 1:  # so that all are kept, or none
+            self._store.check_disk(size)
         examples = [self._store.add(label, t.content, t.seconds, t.kind) for t in taken]
         before = [replace(example, state="undone") for example in examples]
         self._notices.did(Action(what=what, examples=_facts(before)))

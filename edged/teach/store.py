@@ -34,6 +34,7 @@ from edged.teach.recovery import Recovery
 __all__ = ["EXAMPLE_NAME", "FOLDER", "INDEX", "READY_SECONDS", "Example", "Features", "Store"]
 
 INDEX = "index.json"
+DAMAGED_INDEX = "index.damaged.txt"
 MAX_BYTES = 32 << 20
 MAX_EXAMPLES = 1000
 MAX_LABELS = 50
@@ -164,10 +165,13 @@ class Store:
         if own and not (listed and listed.time == own.time and listed.revision > own.revision):
             return replace(own, id=number)
         self._behind.add(number)
-        if listed:
+        if own and listed:
             return replace(listed, state="active") if listed.state == "damaged" else listed
         features = msgspec.msgpack.decode(content, type=Features)
-        example = self._unlabelled(number, features.rows[-1].end)
+        example = replace(self._unlabelled(number, features.rows[-1].end), bytes=len(content))
+        if listed and listed.label != example.label:
+            state = "undone" if listed.state == "undone" else "active"
+            return replace(listed, seconds=example.seconds, bytes=example.bytes, state=state)
         label = recovery.label(number, features)
         return replace(example, label=label, state="active") if label else example
 
@@ -178,7 +182,11 @@ class Store:
         return Example(number, label, time, seconds, status.st_size, state="unlabelled")
 
     def _write(self, index: Index) -> None:
-        write_atomically(self.folder / INDEX, index.encode())
+        path = self.folder / INDEX
+        is_unreadable = self._written is None and path.exists()
+        if is_unreadable and any(example.state == "unlabelled" for example in index.examples):
+            shutil.copyfile(path, self.folder / DAMAGED_INDEX)  # a person may read more in it
+        write_atomically(path, index.encode())
         self._written = index
 
     def _content(self, example: Example) -> bytes:

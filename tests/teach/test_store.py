@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from tests.rigs.broker import wait_until
 
 RELEASED = Path(__file__).parents[1] / "released/taught-format-1"
 RELEASED_LABELS = ["rain", "Wäsche", "birds"]
+ID = rb'"id": (.)'
 
 
 @pytest.fixture
@@ -113,6 +115,21 @@ def test_examples_that_nothing_can_label_wait_for_the_user(released, make_pupil,
     pupil.settle()
     assert (pupil.teacher.problem, len(pupil.model.info.labels)) == (None, 3)
     assert_features_are_the_released_ones(released)
+
+
+def test_a_flipped_bit_in_format_1_costs_one_label_at_most_even_without_a_model(released):
+    for model in released.glob("*.onnx"):
+        model.unlink()
+    path, whole = released / "index.json", 0
+    damaged = [content for content in flips(path.read_bytes()) if b'"format": 1' in content]
+    for content in damaged:
+        path.write_bytes(content)
+        examples = Store(released).index.examples
+        assert [example.seconds for example in examples] == [20, 20, 20]
+        right = sum(e.label == label for e, label in zip(examples, RELEASED_LABELS, strict=True))
+        assert right >= (2 if content.count(b'"id": ') == len({*re.findall(ID, content)}) else 1)
+        whole += right == 3
+    assert whole > 0.8 * len(damaged)
 
 
 def test_no_flipped_bit_in_the_index_changes_an_example(released):

@@ -85,4 +85,5 @@ class Sampler:
 
     def _background(self) -> Array:
         """The median of the last three steps, so that a passing sound does not move it."""
-        return np.sort(np.array(self._backgrounds), axis=0)[len(self._backgrounds) // 2]
+        ordered = np.sort(np.array(self._backgrounds), axis=0)
+        return np.asarray(ordered[len(ordered) // 2])
