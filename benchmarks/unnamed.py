@@ -22,7 +22,7 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.days import RATE, Place, Visit, choose, read_places, splice
 from edged.base.step import STEP_SECONDS
 from edged.features.pipeline import Pipeline, Step
-from edged.model import world
+from edged.model.world import whiten
 from edged.teach.grouping import group
 from tests.rigs.lessons import Pupil
 
@@ -78,7 +78,7 @@ def score_windows(steps: Sequence[Step], visits: Sequence[Visit]) -> float:
         name: np.array([w.summaries[name] for w in windows]) for name in windows[0].summaries
     }
     levels = np.array([window.signal.level_dbfs for window in windows])
-    found = group(world.whiten(summaries), levels, np.arange(len(windows)) > 0)
+    found = group(whiten(summaries), levels, np.arange(len(windows)) > 0)
     middles = np.array([window.end - window.seconds / 2 for window in windows])
     return adjusted_rand_score(place_at(visits, middles), found)
 

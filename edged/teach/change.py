@@ -8,7 +8,7 @@ _MIN_STEPS = 2
 """A single odd step is a passing sound, not a scene."""
 _LEAST_SCATTER = 0.05
 """Even the steadiest sound wanders this much, so a smaller scatter is not believed."""
-_CHANGE = 1.1
+_CHANGE = 1.0
 
 
 def last_change(steps: Array) -> int:

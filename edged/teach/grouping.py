@@ -18,14 +18,12 @@ _CELLS = 128
 _CELLS_TO_JOIN = 48
 _LEVEL_DB = 30.0
 """A difference in level of this much counts as a distance of 1. Opposite directions lie 2 apart."""
-_SAME_SCENE = 0.18
+_SAME_SCENE = 0.19
 """The squared distance under which cells are joined, even if one never follows the other."""
 _TURNS_WEIGHT = 2.0
 """That limit grows by e to this power if each window of the smaller cell borders on the other."""
 _TURNS_IF_UNKNOWN = 0.45
 """What is assumed of windows that have no neighbours in time, such as those of short files."""
-_CALM_WEIGHT = 0.7
-"""How far a column counts for less because it varies from one window to the next."""
 
 
 def group(vectors: Array, levels_dbfs: Array, follows: Array) -> Array:
@@ -49,7 +47,7 @@ class Grouping:
         self._cell_of = np.zeros(0, np.int16)
         self._follows = np.zeros(0, bool)
         self._last: Array | None = None
-        self._jitter: Array = np.zeros(1)
+        self._squared_steps = 0.0
 
     def add(self, vectors: Array, levels_dbfs: Array, follows: Array | Sequence[bool]) -> None:
         """Take windows that do not overlap, in order of time.
@@ -65,7 +63,7 @@ class Grouping:
         """Each window's group, from 0 for the largest."""
         if self._cells is None:
             return np.zeros(0, np.intp)
-        cells = self._cells.scaled(self._column_weights())
+        cells = self._cells.compacted()[0]  # a copy
         cells.gather(max(min(_CELLS_TO_JOIN, len(self._cell_of) // 2), 2))
         while (pair := self._next_pair(cells)) is not None:
             cells.join(*pair)
@@ -75,7 +73,7 @@ class Grouping:
     def _add(self, rows: Array, follows: Array) -> None:
         before = rows[:1] if self._last is None else self._last
         steps = np.diff(rows, axis=0, prepend=before)[follows]
-        self._jitter = self._jitter + np.square(steps).sum(axis=0)
+        self._squared_steps += float(np.square(steps).sum())
         self._last = rows[-1:]
         cells = _Cells.of(rows, self._cells)
         new = np.arange(len(cells.counts) - len(rows), len(cells.counts))
@@ -84,15 +82,9 @@ class Grouping:
         self._cell_of = numbers[np.concatenate([self._cell_of, new])].astype(np.int16)
         self._follows = np.concatenate([self._follows, follows])
 
-    def _column_weights(self) -> Array:
-        jitter = self._jitter[:-1]
-        relative = jitter / jitter.mean() if jitter.any() else np.ones_like(jitter)
-        return np.append((_CALM_WEIGHT * relative + 1 - _CALM_WEIGHT) ** -0.5, 1.0)
-
     def _variance(self) -> float:
         """Of a window about its scene, going by the steps from one to the next."""
-        steps = max(int(self._follows.sum()), 1)
-        return float(self._jitter @ self._column_weights() ** 2) / steps / 2
+        return self._squared_steps / max(int(self._follows.sum()), 1) / 2
 
     def _next_pair(self, cells: "_Cells") -> tuple[int, int] | None:
         """The two cells to join next, or None if all are scenes of their own."""
@@ -140,14 +132,11 @@ class _Cells:
     @classmethod
     def of(cls, rows: Array, earlier: "_Cells | None") -> "_Cells":
         """The earlier cells, and then one for each point."""
-        parts = np.ones(len(rows), np.float32), rows.copy(), np.square(rows)
+        parts = np.ones(len(rows), np.float32), rows.copy(), np.square(rows).sum(axis=1)
         if earlier is None:
             return cls(*parts)
         before = earlier.counts, earlier._sums, earlier._squares
         return cls(*(np.concatenate(both) for both in zip(before, parts, strict=True)))
-
-    def scaled(self, weights: Array) -> "_Cells":
-        return _Cells(self.counts.copy(), self._sums * weights, self._squares * weights**2)
 
     def compacted(self) -> tuple["_Cells", Array]:
         """Without the empty cells, and for each present cell where its points are then."""
@@ -180,9 +169,7 @@ class _Cells:
     def separations(self, cells: Array, usual_variance: float) -> Array:
         """Squared distances between centres, less the part that small cells have by chance."""
         counts, distances = self.counts[cells], self._distances[np.ix_(cells, cells)]
-        scatter = (
-            self._squares[cells].sum(axis=1) - np.square(self._sums[cells]).sum(axis=1) / counts
-        )
+        scatter = self._squares[cells] - np.square(self._sums[cells]).sum(axis=1) / counts
         variance = np.add.outer(scatter + usual_variance, scatter + usual_variance)
         variance /= np.add.outer(counts, counts)
         chance = variance * np.add.outer(1 / counts, 1 / counts)

@@ -12,7 +12,7 @@ from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
 from edged.dsp.probe import Signal
 from edged.features.pipeline import Window, check_plugin_errors
-from edged.model import world
+from edged.model.world import priors, whiten
 from edged.teach.change import last_change
 from edged.teach.grouping import points
 from edged.teach.moment import Moment, Syllabus, level_dbfs
@@ -109,13 +109,13 @@ class Recent:
 
     def _points(self, steps: Sequence[_Kept]) -> Array:
         """Without the backbone, which follows passing sounds more than the scene."""
-        priors, records = world.priors(), self.syllabus.records
+        known, records = priors(), self.syllabus.records
         summaries = {
             name: np.array([plugin.summarise(step.frames[name]) for step in steps])
             for name, plugin in self.syllabus.plugins.items()
-            if name != BACKBONE and name in priors and priors[name].record == records[name]
+            if name != BACKBONE and name in known and known[name].record == records[name]
         }
-        vectors = world.whiten(summaries) if summaries else np.zeros((len(steps), 1))
+        vectors = whiten(summaries) if summaries else np.zeros((len(steps), 1))
         return points(vectors, np.array([level_dbfs(step.samples) for step in steps]))
 
     def _window(self, so_far: Sequence[_Kept]) -> Window:

@@ -24,11 +24,10 @@ class SoundLesson(Lesson):
     kind = "sound"
 
     def __init__(self, label: str, seconds: float, numerics: Numerics) -> None:
-        plugins = sound_plugins()
-        if any(registry.unavailable(plugin, numerics) for plugin in plugins.values()):
+        if any(registry.unavailable(plugin, numerics) for plugin in sound_plugins().values()):
             lack = "cannot run with fixed numerics" if numerics == "fixed" else "is not installed"
             raise EdgedError(f"teaching a sound needs the backbone, which {lack}.")
-        super().__init__(label, seconds, Syllabus(plugins, _WINDOW_SECONDS, numerics))
+        super().__init__(label, seconds, Syllabus({}, _WINDOW_SECONDS, numerics))
         self._steps: list[Step] = []
 
     def expected_bytes(self) -> int:

@@ -22,6 +22,7 @@ from edged.teach.example import (
     EXAMPLE_NAME,
     UNREADABLE,
     Example,
+    ExampleState,
     Features,
     Kind,
     file_name,
@@ -169,8 +170,10 @@ class Store:
             return replace(listed, state="active") if listed.state == "damaged" else listed
         features = msgspec.msgpack.decode(content, type=Features)
         example = replace(self._unlabelled(number, features.rows[-1].end), bytes=len(content))
-        if listed and listed.label != example.label:
-            state = "undone" if listed.state == "undone" else "active"
+        if listed and listed.label == example.label:  # no label was found last time either
+            return example
+        if listed:
+            state: ExampleState = "undone" if listed.state == "undone" else "active"
             return replace(listed, seconds=example.seconds, bytes=example.bytes, state=state)
         label = recovery.label(number, features)
         return replace(example, label=label, state="active") if label else example

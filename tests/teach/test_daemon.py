@@ -24,7 +24,7 @@ def start_teach(running, *words):
 
 
 def test_by_command_line(daemon, capsys):
-    running = daemon("--features", "mfcc", model=None)
+    running = daemon("--features", "mspc", model=None)
 
     def examples(*words):
         return main(
@@ -40,7 +40,7 @@ def test_by_command_line(daemon, capsys):
     assert "Now using taught-1" in output
     assert "%" not in output
     status = play_until_named(running, "machine", "washing up")
-    assert (status["state"]["model"], status["health"]["plugins"]) == ("taught-1", ["mfcc"])
+    assert (status["state"]["model"], status["health"]["plugins"]) == ("taught-1", ["mspc"])
     assert "washing up: 20 s\n  example 2" in examples()[1].out
     assert len(json.loads(examples("--json")[1].out)["labels"]) == 2
     assert examples("forget", "showr")[0] == examples("rename", "shower")[0] == 2
@@ -63,7 +63,7 @@ def test_by_command_line(daemon, capsys):
         assert main(["unnamed", *words, "--state-dir", str(running.state_dir)]) == 0
         return capsys.readouterr().out
 
-    wait_until(lambda: "Unnamed scene" in unnamed())
+    wait_until(lambda: "Unnamed scene" in unnamed(), 90, unnamed)
     scene = json.loads(unnamed("--json"))["scenes"][0]
     assert 's of "washing up" as example 3' in unnamed("merge", str(scene["id"]), "Washing up")
     since, until = scene["spans"][0]

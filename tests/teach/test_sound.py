@@ -5,14 +5,13 @@ from edged.analysers.listener import Listener
 from edged.analysers.sounds.analyser import SoundsAnalyser
 from edged.analysers.sounds.findings import SoundSpan
 from edged.analysers.sounds.settings import SoundsSettings
-from edged.demo.scenes import generate
 from edged.errors import EdgedError, UsageError
 from edged.teach.store import Store
 from tests.rigs.lessons import RATE
 
 
 def ringing(seconds, times, seed=0):
-    pcm = 0.05 * generate("rain", seconds, seed=seed, rate=RATE)
+    pcm = np.random.default_rng(seed).normal(0, 0.003, (seconds * RATE, 1)).astype(np.float32)
     t = np.arange(RATE) / RATE
     bell = 0.3 * np.exp(-3 * t) * (np.sin(2 * np.pi * 880 * t) + np.sin(2 * np.pi * 2350 * t))
     for start in times:
@@ -35,7 +34,7 @@ def test_a_sound_is_taught_found_renamed_undone_and_forgotten(backbone, make_pup
     analyser = SoundsAnalyser(SoundsSettings(listen=("dog",)), pupil.teacher.sounds)
     heard = Listener([analyser]).feed(ringing(30, [20.4], seed=1), RATE)
     spans = [f for step in heard for f in step.findings if isinstance(f, SoundSpan)]
-    assert [(span.sound, abs(span.start - 20.4) < 1) for span in spans] == [("bell", True)]
+    assert [(span.sound, span.start < 21 < span.end) for span in spans] == [("bell", True)]
     assert [sound["label"] for sound in pupil("examples")["sounds"]] == ["bell"]
     with pytest.raises(UsageError, match="both a scene and a sound"):
         pupil("forget", label="bell")

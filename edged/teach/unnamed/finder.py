@@ -10,7 +10,7 @@ import numpy as np
 from edged.analysers.sounds.taught import BACKBONE
 from edged.dsp.arithmetic import Array
 from edged.features.pipeline import Window
-from edged.model import world
+from edged.model.world import priors, whiten
 from edged.teach import describe
 from edged.teach.grouping import Grouping
 from edged.teach.unnamed.summaries import Batch, Summaries, Summary
@@ -69,7 +69,7 @@ def find(stored: Summaries) -> list[Found]:
         levels = np.array([window.signal.level_dbfs for window in windows])
         ends = [heard_until, *(summary.end for summary in summaries)]
         follows = [_follows(s, end) for s, end in zip(summaries, ends, strict=False)]
-        grouping.add(world.whiten(columns), levels, follows)
+        grouping.add(whiten(columns), levels, follows)
         heard_until = ends[-1]
     found: dict[int, Found] = {}
     last = None
@@ -86,9 +86,8 @@ def _follows(summary: Summary, heard_until: float) -> bool:
 
 def _comparable(batch: Batch, summary: Summary) -> frozenset[str]:
     """The plugins of a summary that the world's prior knows."""
-    priors = world.priors()
-    known = (name for name in summary.row.summaries if name in priors)
-    return frozenset(name for name in known if priors[name].record == batch.plugins.get(name))
+    known = (name for name in summary.row.summaries if name in priors())
+    return frozenset(name for name in known if priors()[name].record == batch.plugins.get(name))
 
 
 def _plugins_to_compare(stored: Summaries) -> frozenset[str]:
