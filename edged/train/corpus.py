@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
-from edged.errors import EdgedError
-from edged.features.recipes import Recipe, load_recipe
-from edged.train import classifiers, taught
-from edged.train.dataset import read_data
+from edged.errors import EdgedError, UsageError
+from edged.features.recipes import Recipe
+from edged.teach.store import FOLDER
+from edged.train import devices, taught
+from edged.train.dataset import read_data, refuse_twins
+from edged.train.examples import Clip
 from edged.train.extract import Extractor, Recording
 from edged.train.manifest import Entry
 
@@ -18,6 +21,17 @@ log = logging.getLogger(__name__)
 _LISTED = 20
 _SLOW = ("skl2onnx", "edged.train.fit")
 """The imports that fitting will need."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """DATA before its audio is read. Each store has a device's name, unless it is all there is."""
+
+    entries: list[Entry]
+    stores: dict[Path, str | None]
+
+
+Data: TypeAlias = str | Path | Sequence[str | Path] | Sequence[Entry] | Sources
 
 
 @dataclass(frozen=True)
@@ -34,37 +48,78 @@ class Corpus:
 
 
 def extractor_for(recipe: Recipe) -> Extractor:
-    """Making a classifier imports scikit-learn, which takes seconds: the usual case need not."""
-    usual = len(recipe.plugins) > 1 and recipe.classifier == load_recipe().classifier
-    per_frame = not usual and classifiers.create(recipe.classifier).per_frame
-    return Extractor(recipe.plugins, recipe.window_seconds, per_frame)
+    return Extractor.for_recipe(recipe)
 
 
-def load_training(
-    data: str | Path | Sequence[Entry], recipe: Recipe, *, cache: bool = True
-) -> tuple[Corpus, Recipe]:
+def load_training(data: Data, recipe: Recipe, *, cache: bool = True) -> tuple[Corpus, Recipe]:
     """DATA for `recipe`. Taught examples hold no audio, so they narrow it to their own plugins."""
-    if not (isinstance(data, str | Path) and taught.is_store(Path(data))):
-        return load_corpus(data, extractor_for(recipe), cache=cache, meanwhile=_SLOW), recipe
-    clips, recipe = taught.load(Path(data), recipe)
-    examples = [
-        Recording(**vars(clip), entry=Entry(Path(clip.group), clip.label, clip.group), format="")
-        for clip in clips
-    ]
-    return Corpus(examples, [], []), recipe
+    sources = data if isinstance(data, Sources) else read_sources(data)
+    each: list[list[Clip]] = []
+    if sources.stores:
+        each, recipe = taught.load_stores(list(sources.stores), recipe, alone=not sources.entries)
+    examples = _examples(sources, each)
+    if not sources.entries:
+        return Corpus(examples, [], []), recipe
+    return _with_audio(examples, sources.entries, extractor_for(recipe), cache, _SLOW), recipe
 
 
-def load_corpus(
-    data: str | Path | Sequence[Entry],
+def load_corpus(data: Data, extractor: Extractor, *, cache: bool = True) -> Corpus:
+    """DATA with the features of `extractor`, such as those that a finished model needs."""
+    sources = data if isinstance(data, Sources) else read_sources(data)
+    if sources.stores and extractor.numerics == "fixed":
+        raise UsageError("--numerics fixed needs audio, and taught examples hold only features.")
+    each = [taught.load_for(store, extractor.plugins) for store in sources.stores]
+    for store, clips in zip(sources.stores, each, strict=True):
+        if extractor.keep_frames or not any(w.summaries for c in clips for w in c.windows):
+            raise EdgedError(
+                f"{store}: its taught examples hold no audio, and none of the features that this "
+                f"model needs ({', '.join(extractor.plugins)}). Score the model on recordings."
+            )
+    return _with_audio(_examples(sources, each), sources.entries, extractor, cache)
+
+
+def read_sources(data: str | Path | Sequence[str | Path] | Sequence[Entry]) -> Sources:
+    """One DATA, several, or entries of your own. What is named twice counts once."""
+    items = [data] if isinstance(data, str | Path) else data
+    own = [item for item in items if isinstance(item, Entry)]
+    stores: dict[Path, Path] = {}
+    others: dict[Path, Path] = {}
+    for path in (Path(item) for item in items if not isinstance(item, Entry)):
+        for store in (found := devices.stores_in(path)):
+            stores.setdefault(store.resolve() / ("" if store.name == FOLDER else FOLDER), store)
+        if not found:
+            others.setdefault(path.resolve(), path)
+    paths = [*stores.values(), *others.values()]
+    names = dict(zip(paths, devices.names(paths), strict=True)) if len(paths) > 1 else {}
+    entries = [replace(e, source=names.get(p)) for p in others.values() for e in read_data(p)]
+    if len(others) > 1 and len({entry.fold is None for entry in entries}) > 1:
+        log.warning("Only some DATA have folds, so those are not used.")
+    return Sources(own + entries, {store: names.get(store) for store in stores.values()})
+
+
+def _examples(sources: Sources, each: Sequence[Sequence[Clip]]) -> list[Recording]:
+    """Beside other DATA, all the examples of one device are one group."""
+    examples = []
+    for device, clips in zip(sources.stores.values(), each, strict=True):
+        for clip in clips:
+            group, path = device or clip.group, Path(device or "", clip.group)
+            entry = Entry(path, clip.label, group, source=device, is_device=device is not None)
+            examples.append(Recording(**vars(clip) | {"group": group}, entry=entry, format=""))
+    entries = [*sources.entries, *(example.entry for example in examples)]
+    if any(entry.source for entry in entries):
+        refuse_twins((entry.label, entry.source or "") for entry in entries)
+    return examples
+
+
+def _with_audio(
+    examples: list[Recording],
+    entries: Sequence[Entry],
     extractor: Extractor,
-    *,
-    cache: bool = True,
+    cache: bool,
     meanwhile: Sequence[str] = (),
 ) -> Corpus:
-    """Extract DATA, or entries of your own."""
-    entries = read_data(data) if isinstance(data, str | Path) else data
     clips, skipped = extractor.clips(entries, cache=cache, meanwhile=meanwhile)
-    if lost := sorted({entry.label for entry in entries} - {clip.label for clip in clips}):
+    if lost := sorted({e.label for e in entries} - {clip.label for clip in [*clips, *examples]}):
         Corpus(clips, skipped, []).log()
         raise EdgedError(
             f'no audio of the label "{lost[0]}" could be used. Mend its files, or leave it out.'
@@ -72,7 +127,7 @@ def load_corpus(
     copies = _copies(clips)
     warnings = _shortened([_describe(same) for same in copies])
     warnings += [*_shortened(_overlong(clips)), *_telling_formats(clips)]
-    return Corpus(_join_groups(clips, copies), skipped, warnings)
+    return Corpus([*_join_groups(clips, copies), *examples], skipped, warnings)
 
 
 def _shortened(messages: list[str]) -> list[str]:

@@ -45,6 +45,8 @@ class Evaluation:
     notes: list[str] = field(default_factory=list)
     trained_on: int = 0
     """How many of the scored clips the model has been trained on."""
+    untested: list[str] = field(default_factory=list)
+    """The labels that could not be tested."""
 
     @property
     def accuracy(self) -> float:
@@ -60,6 +62,15 @@ def predict(model: Model, clip: Recording, fold: str | None = None) -> Predictio
 def _unscored(predictions: Sequence[Prediction]) -> list[str]:
     reasons = Counter(p.verdict.reason for p in predictions if p.verdict.best is None)
     return [f"Counted as wrong: {n} clips with no score, as {why}." for why, n in reasons.items()]
+
+
+def left_out(recipe: Recipe, model: Model) -> list[str]:
+    """A sentence for each plugin of the recipe that training could not use."""
+    return [
+        f"Left out {name}: it needs true stereo audio for every label."
+        for name in recipe.plugins
+        if name not in model.plugins
+    ]
 
 
 def score_model(model: Model, clips: Sequence[Recording]) -> Evaluation:
@@ -80,6 +91,11 @@ def score_model(model: Model, clips: Sequence[Recording]) -> Evaluation:
             f"The model was trained on {seen} of these {len(clips)} files, so the score is "
             "optimistic. Test on other recordings, or leave out --model to cross-validate."
         )
+    elif any(not clip.format for clip in clips):
+        doubts.append(
+            "A model does not record which taught examples trained it. If these did, the score is "
+            "optimistic: leave out --model to cross-validate."
+        )
     elif not all(clip.entry.group for clip in clips):
         doubts.append(
             "DATA gives no groups. The score is possibly optimistic if these files were cut from "
@@ -98,10 +114,12 @@ def cross_validate(
     classifier: Classifier | None = None,
 ) -> Evaluation:
     """Fit and export a model for each fold, from that fold's training clips alone."""
+    from edged.train.devices import plan_by_device
     from edged.train.fit import fit
     from edged.train.splits import plan_splits
 
-    plan = plan_splits(clips, recipe.window_seconds, seed)
+    has_devices = any(clip.entry.is_device for clip in clips)
+    plan = (plan_by_device if has_devices else plan_splits)(clips, recipe.window_seconds, seed)
     predictions = []
     for split in progress(plan.splits, f"Testing {recipe.name}", "fold"):
         try:
@@ -111,7 +129,9 @@ def cross_validate(
         predictions += [predict(model, clip, split.name) for clip in split.test]
     notes = _unscored(predictions)
     if plan.untested:
-        notes.append(f"Not tested, for lack of a second recording: {', '.join(plan.untested)}.")
+        lack = "device or recording" if has_devices else "recording"
+        notes.append(f"Not tested, for lack of a second {lack}: {', '.join(plan.untested)}.")
+    notes += left_out(recipe, predictions[0].model)
     if unseen := {p.clip.label for p in predictions if p.clip.label not in p.model.info.labels}:
         notes.append(f"A fold has no training audio of {', '.join(sorted(unseen))}.")
-    return Evaluation(predictions, plan.method, plan.doubts, notes)
+    return Evaluation(predictions, plan.method, plan.doubts, notes, untested=plan.untested)

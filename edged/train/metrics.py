@@ -23,11 +23,21 @@ class LabelScore(msgspec.Struct):
     precision: float | None
 
 
+class DeviceScore(msgspec.Struct):
+    """How the clips of one device, or of one of several DATA, fared."""
+
+    clips: int
+    accuracy: float
+    named_share: float
+    named_accuracy: float | None
+
+
 class ClipScore(msgspec.Struct):
     file: str
     start: float
     end: float | None
     fold: str | None
+    device: str | None
     label: str
     scene: str
     best: str | None
@@ -48,7 +58,9 @@ class Summary(msgspec.Struct, kw_only=True):
     warnings: list[str]
     skipped: list[str]
     folds: dict[str, float]
+    devices: dict[str, DeviceScore]
     labels: dict[str, LabelScore]
+    untested: list[str]
     confusion: dict[str, dict[str, int]]
     predictions: list[ClipScore]
 
@@ -96,21 +108,24 @@ def summarise(
     predictions = evaluation.predictions
     by_label: dict[str, list[Prediction]] = {}
     by_fold: dict[str, list[Prediction]] = {}
+    by_device: dict[str, list[Prediction]] = {}
     for p in predictions:
+        if p.clip.entry.source:
+            by_device.setdefault(p.clip.entry.source, []).append(p)
         by_label.setdefault(p.clip.label, []).append(p)
         if p.fold:
             by_fold.setdefault(p.fold, []).append(p)
     answers = Counter(p.verdict.best for p in predictions)
     labels = {label: _label_score(by_label[label], answers[label]) for label in sorted(by_label)}
-    named = [p for p in predictions if p.verdict.scene == p.verdict.best]
+    whole = _device_score(predictions)
     gaps = [b.clips * abs(b.accuracy - b.confidence) for b in calibration(predictions)]
     return Summary(
         accuracy=evaluation.accuracy,
         interval=interval(predictions),
         balanced_accuracy=fmean(score.recall for score in labels.values()),
         calibration_error=sum(gaps) / len(predictions),
-        named_share=len(named) / len(predictions),
-        named_accuracy=accuracy(named) if named else None,
+        named_share=whole.named_share,
+        named_accuracy=whole.named_accuracy,
         clips=len(predictions),
         method=evaluation.method,
         optimistic=bool(evaluation.doubts),
@@ -118,13 +133,21 @@ def summarise(
         warnings=[*evaluation.doubts, *evaluation.notes, *warnings],
         skipped=list(skipped),
         folds={fold: accuracy(own) for fold, own in by_fold.items()},
+        devices={name: _device_score(by_device[name]) for name in sorted(by_device)},
         labels=labels,
+        untested=evaluation.untested,
         confusion={
             label: dict(Counter(p.verdict.best or p.verdict.scene for p in by_label[label]))
             for label in labels
         },
         predictions=[_clip_score(p) for p in predictions],
     )
+
+
+def _device_score(own: Sequence[Prediction]) -> DeviceScore:
+    named = [p for p in own if p.verdict.scene == p.verdict.best]
+    right_when_named = accuracy(named) if named else None
+    return DeviceScore(len(own), accuracy(own), len(named) / len(own), right_when_named)
 
 
 def _label_score(own: Sequence[Prediction], answers: int) -> LabelScore:
@@ -136,4 +159,5 @@ def _label_score(own: Sequence[Prediction], answers: int) -> LabelScore:
 def _clip_score(p: Prediction) -> ClipScore:
     entry, verdict = p.clip.entry, p.verdict
     answer = verdict.scene, verdict.best, verdict.confidence
-    return ClipScore(printable(entry.path), entry.start, entry.end, p.fold, entry.label, *answer)
+    place = printable(entry.path), entry.start, entry.end
+    return ClipScore(*place, p.fold, entry.source, entry.label, *answer)

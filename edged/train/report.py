@@ -1,15 +1,15 @@
 """An evaluation as one self-contained HTML page."""
 
-from importlib.resources import files
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
-
-from edged import __version__
+from edged.base.text import printable
 from edged.train.advice import what_to_record
 from edged.train.cost import cpu_cost
 from edged.train.evaluation import Evaluation, Prediction
 from edged.train.metrics import Summary, accuracy, calibration
+from edged.train.pages import write_page
 
 _WORST = 15
 
@@ -26,21 +26,15 @@ class Contribution(NamedTuple):
     cost: float | None
 
 
-def render(data: str, evaluation: Evaluation, summary: Summary) -> str:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["percent"] = lambda share, digits=0: (
-        "n/a" if share is None else f"{share:.{digits}%}"
-    )
+def write_report(path: Path, data: Sequence[str], evaluation: Evaluation, summary: Summary) -> None:
     predictions = evaluation.predictions
-    sample = max(predictions, key=lambda p: len(p.clip.windows[-1].summaries))
-    plugins = [name for name in sample.model.plugins if name in sample.clip.windows[-1].summaries]
+    sample = max(predictions, key=lambda p: (len(_plugins_of(p)), bool(p.clip.format)))
+    plugins = _plugins_of(sample)
     answers = {answer for row in summary.confusion.values() for answer in row}
-    template = environment.from_string((files("edged.train") / "report.html").read_text("utf-8"))
-    return template.render(
-        data=data,
-        version=__version__,
+    write_page(
+        path,
+        "report.html",
+        data=[printable(name) for name in data],
         recipe=sample.model.info.recipe,
         summary=summary,
         answers=[*summary.labels, *sorted(answers - summary.labels.keys())],
@@ -50,6 +44,12 @@ def render(data: str, evaluation: Evaluation, summary: Summary) -> str:
         worst=sorted((p for p in predictions if not p.right), key=_badness)[:_WORST],
         advice=what_to_record(summary),
     )
+
+
+def _plugins_of(prediction: Prediction) -> list[str]:
+    """Those of the model that could run on the clip."""
+    windows = prediction.clip.windows
+    return [name for name in prediction.model.plugins if any(name in w.summaries for w in windows)]
 
 
 def _badness(prediction: Prediction) -> float:

@@ -2,15 +2,13 @@
 
 import argparse
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edged.base.files import write_atomically
-from edged.base.text import printable, table
+from edged.base.text import table
 from edged.cli.options import add_features, add_numerics
 from edged.cli.output import check_output
 from edged.errors import UsageError
-from edged.train.cli.options import RECIPE_HELP, add_data, require_train
+from edged.train.cli.options import RECIPE_HELP, add_data, add_report, chosen_recipe, require_train
 
 if TYPE_CHECKING:
     from edged.train.metrics import Summary
@@ -25,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--recipe", metavar="NAME", help=f"cross-validate {RECIPE_HELP} (default: default)"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--report", metavar="FILE.html", type=Path, help="also write a page")
+    add_report(parser, "also write a page")
     add_features(parser)
     add_numerics(parser)
     add_data(parser)
@@ -36,7 +34,6 @@ def run(args: argparse.Namespace) -> int:
     import msgspec
 
     from edged.features.pipeline import check_numerics
-    from edged.features.recipes import load_recipe
     from edged.model.file import Model
     from edged.train.corpus import load_corpus, load_training
     from edged.train.evaluation import cross_validate, score_model
@@ -45,21 +42,27 @@ def run(args: argparse.Namespace) -> int:
 
     if args.numerics == "fixed" and not args.model:
         raise UsageError("--numerics fixed needs --model: training is always in float32.")
+    if args.model and args.seed is not None:
+        raise UsageError("--seed has no use with --model: scoring a model makes no random choice.")
     if args.report:
         check_output(args.report, ".html", ".htm")
     if args.model:
         model = Model.load(args.model)
-        plugins, info = model.select(args.features), model.info
+        plugins, info = model.select(args.features, args.numerics), model.info
         check_numerics(plugins, args.numerics)
         extractor = Extractor(plugins, info.window_seconds, info.per_frame, args.numerics)
         corpus = load_corpus(args.data, extractor, cache=args.cache)
         corpus.log()
         evaluation = score_model(model, corpus.clips)
+        for name, reason in model.missing(args.features, args.numerics).items():
+            evaluation.notes.append(f"Scored without {name}: {reason}")
+        if args.features:
+            evaluation.notes.append(f"Scored with only these plugins: {', '.join(plugins)}.")
     else:
-        recipe = load_recipe(args.recipe or "default").with_features(args.features)
+        recipe = chosen_recipe(args.recipe or "default", args.features)
         corpus, recipe = load_training(args.data, recipe, cache=args.cache)
         corpus.log()
-        evaluation = cross_validate(corpus.clips, recipe, seed=args.seed)
+        evaluation = cross_validate(corpus.clips, recipe, seed=args.seed or 0)
     summary = summarise(evaluation, corpus.warnings, corpus.skipped)
     if args.json:
         print(msgspec.json.encode(summary).decode())
@@ -68,10 +71,9 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(_describe(summary), *evaluation.doubts, *evaluation.notes, sep="\n")
     if args.report:
-        from edged.train.report import render
+        from edged.train.report import write_report
 
-        page = render(printable(args.data), evaluation, summary)
-        write_atomically(args.report, page.encode())
+        write_report(args.report, args.data, evaluation, summary)
     return 0
 
 
@@ -93,6 +95,7 @@ def _describe(summary: "Summary") -> str:
     lines = [
         table(rows, "<>>><"),
         "",
+        *([_by_device(summary), ""] if summary.devices else []),
         f"Accuracy: {summary.accuracy:.1%} of {summary.clips} clips (95% interval {low:.0%} to "
         f"{high:.0%}; balanced {summary.balanced_accuracy:.1%}).",
         f"Method: {summary.method}.",
@@ -105,3 +108,12 @@ def _describe(summary: "Summary") -> str:
     if summary.skipped:
         lines.append(f"Files that could not be used, and are not counted: {len(summary.skipped)}.")
     return "\n".join(lines)
+
+
+def _by_device(summary: "Summary") -> str:
+    rows = [("device or DATA", "clips", "right", "named", "right when named")]
+    for name, score in summary.devices.items():
+        shares = (score.accuracy, score.named_share, score.named_accuracy)
+        right, named, then_right = ("" if share is None else f"{share:.0%}" for share in shares)
+        rows.append((name, str(score.clips), right, named, then_right))
+    return table(rows, "<>>>>")

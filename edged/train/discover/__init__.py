@@ -1,0 +1,1 @@
+"""Finding the scenes in recordings that have no labels."""
