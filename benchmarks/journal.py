@@ -22,12 +22,12 @@ import psutil
 from edged.base.messages import Levels, SoundEvent
 from edged.journal import file, salvage
 from edged.journal.days import bounds
-from edged.journal.entries import InputRecord, Span, iso, new_id
+from edged.journal.entries import InputRecord, Span, iso, new_id, unix
 from edged.journal.history import History
 from edged.journal.ledger import history_row
 from edged.journal.recorder import Note
 from edged.journal.settings import HistorySettings
-from edged.journal.writer import Journal
+from edged.journal.writer import BATCH_SECONDS, Journal
 from tests.journal import kills
 from tests.rigs.journal import OCTAVES, drain, full_disk, levels, scene_event, sound, state
 
@@ -105,7 +105,7 @@ def wear(folder: Path, deliver: bool, busy: bool) -> float:
     minutes, chance, now = MINUTES // 6, random.Random(0), time.time() + 86_400
     with closing(start(folder)) as journal:
         output = journal.input("", "hall", deliver)
-        before = psutil.Process().io_counters().write_bytes
+        before, synced = psutil.Process().io_counters().write_bytes, now
         for message in sorted(busy_day(now, chance), key=lambda message: message.time):
             if message.time >= iso(now + 60 * minutes):
                 break
@@ -118,7 +118,9 @@ def wear(folder: Path, deliver: bool, busy: bool) -> float:
                     journal.sync()
             elif isinstance(message, Levels):
                 output.take(message)
-                journal.sync()
+                if deliver or unix(message.time) - synced >= BATCH_SECONDS:
+                    journal.sync()
+                    synced = unix(message.time)
             output.take(state(now + chance.random(), "quiet"))
             for topic in output.outbox.topics:
                 while pending := output.outbox.oldest(topic):

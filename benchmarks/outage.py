@@ -1,4 +1,4 @@
-"""A month without a broker, with more changes than the outbox holds, and then the replay.
+"""A month without a broker, with more changes than may wait, and then the replay.
 
 python -m benchmarks.outage [--every 20]
 """
@@ -11,37 +11,50 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from edged.outputs.mqtt.outbox import MAX_EVENTS
-from edged.outputs.mqtt.publisher import OUTBOX_FILE, Publisher
+from edged.journal.entries import iso
+from edged.journal.file import FILE_NAME
+from edged.journal.outbox import MAX_EVENTS
+from edged.journal.settings import HistorySettings
+from edged.journal.writer import Journal
+from edged.outputs.mqtt.publisher import Publisher
 from edged.outputs.mqtt.settings import MqttSettings
 from tests.rigs.broker import Broker
+from tests.rigs.journal import scene_event, state
 
 MONTH_SECONDS = 30 * 24 * 3600
+CHANGES_PER_WRITE = 100
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", type=int, default=20, help="seconds between scene changes")
-    every = parser.parse_args().every
+    times = range(0, MONTH_SECONDS, parser.parse_args().every)
     logging.disable(logging.WARNING)
-    times = [time.strftime("%FT%T.000Z", time.gmtime(s)) for s in range(0, MONTH_SECONDS, every)]
-    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "broker")).start() as broker:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Broker(Path(folder, "broker")).start() as broker,
+        closing(Journal(Path(folder), HistorySettings(enabled=False))) as journal,
+    ):
         subscriber = broker.subscribe()
         broker.stop()
-        with closing(Publisher(MqttSettings(url=broker.url), "hall", Path(folder))) as device:
-            for when in times[:-1]:
-                device.record_change(when, "city_center", "residential_area", every)
-            device.record_change(times[-1], "home", "city_center", every)
-            megabytes = Path(folder, OUTBOX_FILE).stat().st_size / 1e6
-            broker.start()
+        recorder = journal.input("", "hall", deliver=True)
+        for count, at in enumerate(times, 1):
+            recorder.take(scene_event(at, "city_center"))
+            if count % CHANGES_PER_WRITE == 0:
+                journal.sync()
+        journal.sync()
+        megabytes = Path(folder, FILE_NAME).stat().st_size / 1e6
+        broker.start()
+        with closing(Publisher(MqttSettings(url=broker.url), "hall", recorder.outbox)) as device:
+            device.take(state(times[-1], "home"))
             started = time.monotonic()
             device.flush()
-            seconds, dropped = time.monotonic() - started, device.delivery().dropped_events
+            seconds, dropped = time.monotonic() - started, recorder.outbox.dropped
         subscriber.catch_up()
     arrived = [event["time"] for event in subscriber.events()]
-    right = arrived == times[-MAX_EVENTS:] and dropped == len(times) - len(arrived)
-    right &= set(subscriber.texts("scene")) == {"home"}
-    print(f"changes {len(times)}, outbox {megabytes:.1f} MB, counted as dropped {dropped}")
+    right = arrived == [iso(at) for at in times[-MAX_EVENTS:]]
+    right &= dropped == len(times) - len(arrived) and set(subscriber.texts("scene")) == {"home"}
+    print(f"changes {len(times)}, journal {megabytes:.1f} MB, counted as dropped {dropped}")
     print(f"replayed {len(arrived)} in {seconds:.0f} s")
     print(f"the newest, in order, and with only the current scene retained: {right}")
     return 0 if right else 1

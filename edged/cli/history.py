@@ -6,6 +6,7 @@ import logging
 import math
 import re
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +29,7 @@ from edged.outputs import control
 log = logging.getLogger(__name__)
 
 DEFAULT_DAYS = 7
+PATIENCE_SECONDS = 5.0
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _TIME_FORMS = "2027-01-04, 2027-01-04T18:30, today, yesterday, or an age such as 90m, 12h or 30d"
@@ -70,8 +72,7 @@ def run(args: argparse.Namespace) -> int:
             "Start one with `edged run`, or name its folder with --state-dir."
         )
     if folders.is_locked(state_dir):
-        with suppress(EdgedError):  # then the last minute is missing, and no more
-            control.request(state_dir, "history_sync")
+        _ask_daemon_to_write(state_dir)
     history = History(state_dir)
     if args.erase:
         return _erase(history, state_dir, args.input_name)
@@ -84,6 +85,20 @@ def run(args: argparse.Namespace) -> int:
     if history.damage:
         log.warning("The journal is damaged (%s). This is what it still holds.", history.damage)
     return 0
+
+
+def _ask_daemon_to_write(state_dir: Path) -> None:
+    """A daemon that is frozen, or cannot be reached, costs only what it has yet to write."""
+
+    def ask() -> None:
+        with suppress(EdgedError, OSError):
+            control.request(state_dir, "history_sync")
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(PATIENCE_SECONDS)
+    if asking.is_alive():
+        log.warning("The daemon does not answer, so its last few minutes may be missing.")
 
 
 def _between(args: argparse.Namespace) -> tuple[float, float]:

@@ -66,17 +66,18 @@ class Keeper:
     def unwritten(self) -> list[Row]:
         return [row for one in self.ledgers.values() for row in one.unwritten_rows()]
 
-    def write(self) -> None:
-        """Write what the file lacks, in one transaction. Touches nothing if it lacks nothing."""
+    def write(self) -> bool:
+        """Write what the file lacks, if anything, in one transaction. False if that fails."""
         try:
             self._mending(self._write)
         except file.FAILURES as error:
             self._failed(error)
             for ledger in self.ledgers.values():
                 ledger.not_written()
-        else:
-            self._disk_problem = None
-            self._remove_old_outbox()
+            return False
+        self._disk_problem = None
+        self._remove_old_outbox()
+        return True
 
     def read_ahead(self) -> bool:
         """Give each outbox its next events. False if some could not be read."""

@@ -38,7 +38,7 @@ class Recorder:
         self._key, self._on_note = key, on_note
         self._lock = threading.Lock()
         self._span: Span | None = None
-        self._span_id, self._heard_until = 0, 0.0
+        self._span_id, self._span_start, self._heard_until = 0, 0.0, 0.0
 
     def take(self, message: Message) -> None:
         if isinstance(message, State):
@@ -63,10 +63,11 @@ class Recorder:
         if state.scene == NO_INPUT or not 0 <= now - self._heard_until <= MAX_PAUSE_SECONDS:
             span = None
         if span:
-            span = Span(span.time, span.scene, round(now - unix(span.time), 3))
+            span = Span(span.time, span.scene, round(now - self._span_start, 3))
             self._on_note(Note(self._key, self._span_id, span))
         is_new = not span or span.scene != state.scene
         if state.scene != NO_INPUT and (is_new or (span and span.seconds >= MAX_SPAN_SECONDS)):
             span, self._span_id = Span(state.time, state.scene, 0.0), new_id()
+            self._span_start = now
             self._on_note(Note(self._key, self._span_id, span, urgent=is_new))
         self._span, self._heard_until = span, now

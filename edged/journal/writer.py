@@ -22,9 +22,11 @@ from edged.journal.settings import HistorySettings
 
 log = logging.getLogger(__name__)
 
-BATCH_SECONDS = 60.0
+BATCH_SECONDS = 300.0
+FIRST_BATCH_SECONDS = 10.0
 PRUNE_SECONDS = 3600.0
-RETRY_SECONDS = 1.0
+REREAD_SECONDS = 1.0
+REWRITE_SECONDS = 10.0
 GATHER_SECONDS = 1.25 * STEP_SECONDS
 """Every input ends its minute of levels within a step, so one write can serve them all."""
 CLOSE_SECONDS = 10.0
@@ -52,7 +54,7 @@ class Journal:
         self._held: list[Row] = []
         self._jobs: list[tuple[Callable[[], Any], Future[Any]]] = []
         self._write_at = self._read_at = math.inf
-        self._prune_at = time.monotonic()
+        self._prune_at = self._started = time.monotonic()
         self._closed = False
         self._submit(self._keeper.open)
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
@@ -124,8 +126,8 @@ class Journal:
         is_history = self._keeper.settings.enabled and not isinstance(note.message, SceneEvent)
         if not (note.deliver or is_history):
             return
-        delay = 0.0 if note.urgent else BATCH_SECONDS
         with self._changed:
+            delay = 0.0 if note.urgent else self._batch_seconds()
             if note.urgent and isinstance(note.message, Levels) and len(self._recorders) > 1:
                 delay = GATHER_SECONDS
             self._notes[note.key, note.id, note.message.time] = note
@@ -133,11 +135,15 @@ class Journal:
 
     def _on_progress(self) -> None:
         with self._changed:
-            self._write_within(BATCH_SECONDS)
+            self._write_within(self._batch_seconds())
             queues = (q for one in self._recorders.values() for q in one.outbox.queues.values())
             if self._read_at == math.inf and any(queue.wants_more for queue in queues):
                 self._read_at = time.monotonic()
                 self._changed.notify()
+
+    def _batch_seconds(self) -> float:
+        """Batches start short, so that a daemon that keeps being killed still has a history."""
+        return min(max(time.monotonic() - self._started, FIRST_BATCH_SECONDS), BATCH_SECONDS)
 
     def _write_within(self, seconds: float) -> None:
         if (due := time.monotonic() + seconds) < self._write_at:
@@ -196,17 +202,17 @@ class Journal:
             self._in_hand = [self._notes.pop(at) for at in ready]
             self._write_at = time.monotonic() if self._notes else math.inf
         self._keeper.add(self._in_hand)
-        self._keeper.write()
+        disk_failed = not self._keeper.write()
         self._read_ahead()
         held, is_written = self._keeper.unwritten(), self._keeper.is_written
         with self._changed:
             self._in_hand, self._held = [], held
             if not is_written:
-                self._write_within(BATCH_SECONDS)
+                self._write_within(REWRITE_SECONDS if disk_failed else self._batch_seconds())
 
     def _read_ahead(self) -> None:
         with self._changed:
             self._read_at = math.inf
         if not self._keeper.read_ahead():
             with self._changed:
-                self._read_at = time.monotonic() + RETRY_SECONDS
+                self._read_at = time.monotonic() + REREAD_SECONDS

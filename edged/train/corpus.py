@@ -19,7 +19,7 @@ from edged.train.manifest import Entry
 log = logging.getLogger(__name__)
 
 _LISTED = 20
-_SLOW = ("skl2onnx", "edged.train.fit")
+_SLOW = ("edged.train.fit",)
 """The imports that fitting will need."""
 
 
@@ -104,7 +104,7 @@ def _examples(sources: Sources, each: Sequence[Sequence[Clip]]) -> list[Recordin
         for clip in clips:
             group, path = device or clip.group, Path(device or "", clip.group)
             entry = Entry(path, clip.label, group, source=device, is_device=device is not None)
-            examples.append(Recording(**vars(clip) | {"group": group}, entry=entry, format=""))
+            examples.append(Recording(**vars(replace(clip, group=group)), entry=entry, format=""))
     entries = [*sources.entries, *(example.entry for example in examples)]
     if any(entry.source for entry in entries):
         refuse_twins((entry.label, entry.source or "") for entry in entries)

@@ -19,7 +19,7 @@ def cpu_cost(model: Model, clip: Recording, features: Sequence[str] | None = Non
     with open_audio(clip.entry.path, start=clip.entry.start, end=clip.entry.end) as audio:
         blocks = list(itertools.islice(audio.blocks, _BLOCKS))
     pipeline = Pipeline(
-        {name: model.plugins[name] for name in features or model.plugins},
+        model.select(features),
         audio.rate,
         audio.channels,
         window_seconds=model.info.window_seconds,

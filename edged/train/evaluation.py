@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from edged.analysers.scene.decision import Verdict, judge_recording
 from edged.errors import EdgedError
+from edged.features.availability import unavailable
 from edged.features.recipes import Recipe
 from edged.model.file import Model
 from edged.train.classifiers import Classifier
@@ -66,11 +67,9 @@ def _unscored(predictions: Sequence[Prediction]) -> list[str]:
 
 def left_out(recipe: Recipe, model: Model) -> list[str]:
     """A sentence for each plugin of the recipe that training could not use."""
-    return [
-        f"Left out {name}: it needs true stereo audio for every label."
-        for name in recipe.plugins
-        if name not in model.plugins
-    ]
+    reasons = dict.fromkeys(recipe.plugins, "it needs true stereo audio for every label.")
+    reasons |= unavailable(recipe.absent, "float32")
+    return [f"Left out {name}: {why}" for name, why in reasons.items() if name not in model.plugins]
 
 
 def score_model(model: Model, clips: Sequence[Recording]) -> Evaluation:

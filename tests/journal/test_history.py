@@ -11,7 +11,7 @@ import pytest
 
 from edged.base import folders
 from edged.cli import main
-from edged.journal import file, retention, salvage
+from edged.journal import file, retention, salvage, writer
 from edged.journal.history import Gap, History, SceneSpan
 from edged.journal.settings import HistorySettings
 from edged.journal.writer import Journal
@@ -86,7 +86,10 @@ def test_a_long_scene_is_one_record_and_is_shared_between_local_days(tmp_path):
     ]
 
 
-def test_a_steady_scene_is_written_in_batches_and_the_live_history_lacks_nothing(tmp_path):
+def test_a_steady_scene_is_written_in_batches_and_the_live_history_lacks_nothing(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(writer, "FIRST_BATCH_SECONDS", writer.BATCH_SECONDS)
     with closing(Journal(tmp_path, HistorySettings(keep_days=36_500))) as journal:
         output = journal.input("", "hall", deliver=False)
         output.take(state(T, "rain"))

@@ -2,7 +2,10 @@ import json
 import re
 import shutil
 import sys
+from dataclasses import replace
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -10,7 +13,8 @@ from edged.demo.scenes import SCENES, generate, write_wav
 from edged.features import registry
 from edged.features.recipes import load_recipe
 from edged.model.file import Model
-from edged.teach.store import Features, Store
+from edged.teach.example import Features
+from edged.teach.store import Store
 from edged.train.cli import main
 
 HOSTILE = "<img src=x> 駅/café"
@@ -90,15 +94,90 @@ def test_labels_are_never_learned_from_the_test_fold(train, scene_folder, tmp_pa
     assert not re.search("<img|<script|<link|https?:", page)
 
 
-def test_taught_examples_are_data(train, scene_clips, tmp_path):
-    store, recipe = Store(tmp_path / "taught"), load_recipe()
-    records = {name: registry.record(recipe.plugins[name]) for name in ("mspc", "mfcc")}
-    for clip in scene_clips:
-        store.add(clip.label, Features.of(clip.windows, records, 10))
+def teach(folder, clips, plugins=("mspc", "mfcc")):
+    store, recipe = Store(Path(folder)), load_recipe()
+    records = {name: registry.record(recipe.plugins[name]) for name in plugins}
+    for clip in clips:
+        store.add(clip.label, msgspec.msgpack.encode(Features.of(clip.windows, records, 10)), 12)
+
+
+def test_taught_examples_are_data(train, scene_clips):
+    teach("taught", scene_clips)
     assert train("fit", "taught", "--out", "a.onnx")[0] == 0
     assert list(Model.load("a.onnx").plugins) == ["mspc", "mfcc"]
     result = json.loads(train("evaluate", "taught", "--json", "--report", "a.html")[1])
     assert (result["accuracy"], result["clips"]) == (1, len(scene_clips))
+    result = json.loads(train("evaluate", "taught", "--model", "a.onnx", "--json")[1])
+    assert (result["accuracy"], result["clips"], result["optimistic"]) == (
+        1,
+        len(scene_clips),
+        True,
+    )
+
+
+def test_each_device_is_tested_on_a_model_that_never_heard_it(train, scene_clips, tmp_path):
+    """One device names two scenes the other way round, so an honest score for it is zero."""
+    first, second, third = SCENES[:3]
+    for take, device in enumerate(["hall", "porch", "shed", "attic"]):
+        names = (
+            {first: second, second: first} if device == "attic" else {first: first, second: second}
+        )
+        names |= {third: third} if device == "hall" else {}
+        own = [clip for clip in scene_clips if clip.group in (f"{name}{take}" for name in names)]
+        teach(f"fleet/{device}", [replace(clip, label=names[clip.label]) for clip in own] * 2)
+    result = json.loads(train("evaluate", "fleet", "--json", "--report", "a.html")[1])
+    assert {name: score["accuracy"] for name, score in result["devices"].items()} == {
+        "attic": 0,
+        "hall": 1,
+        "porch": 1,
+        "shed": 1,
+    }
+    assert (result["untested"], result["optimistic"]) == ([third], False)
+    assert "split by device" in result["method"]
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert all(text in page for text in ("worse than the rest: attic", f"not be tested: {third}"))
+    named = train("evaluate", "fleet/hall", "fleet/porch", "fleet/hall")[1]
+    assert re.search(r"^porch +4 +100%", named, re.M)
+
+
+def test_recordings_and_stores_old_and_new_train_together(train, scene_folder, scene_clips):
+    old = shutil.copytree(Path(__file__).parents[1] / "released/taught-format-1", "old/taught")
+    before = {path: path.read_bytes() for path in Path(old).iterdir()}
+    teach("new", [replace(scene_clips[0], label="porch")], load_recipe().plugins)
+    shutil.copytree(scene_folder / "machine", "data/machine")
+    shutil.copytree(scene_folder / "birds", "data/birds")
+    status, out, _ = train("fit", "old", "new", "data", "--out", "a.onnx", "--report", "a.html")
+    assert status == 0
+    assert {"Wäsche", "porch", "machine"} <= set(Model.load("a.onnx").info.labels)
+    assert "Wrote a.html" in out
+    assert "Scores per device" in Path("a.html").read_text("utf-8")
+    assert before == {path: path.read_bytes() for path in Path(old).iterdir()}
+    teach("twin", [replace(scene_clips[0], label="Machine")], load_recipe().plugins)
+    assert "nearly the same" in train("fit", "data", "twin", "--out", "b.onnx")[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("evaluate taught --model starter --seed 1", "--seed has no use"),
+        ("evaluate taught --numerics fixed", "needs --model"),
+        ("evaluate taught --model starter --features mfcc --numerics fixed", "needs audio"),
+        ("fit taught --out a.onnx --features mfcc,texture", "hold no audio"),
+        ("fit taught --out a.html --report a.html", "the same file"),
+    ],
+)
+def test_a_flag_that_cannot_be_obeyed_is_refused(train, scene_clips, words, message):
+    teach("taught", scene_clips)
+    status, _, error = train(*words.split())
+    assert status != 0
+    assert message in error
+
+
+def test_compare_names_each_row_for_what_was_scored(train, scene_clips):
+    teach("taught", scene_clips)
+    _, out, _ = train("compare", "taught", "--features", "mspc", "--features", "mfcc", "--json")
+    rows = {row["recipe"]: row["features"] for row in map(json.loads, out.splitlines())}
+    assert rows == {"default with mspc": ["mspc"], "default with mfcc": ["mfcc"]}
 
 
 def test_compare(train, scene_folder, tmp_path):

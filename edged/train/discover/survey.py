@@ -89,7 +89,7 @@ class Surveyor:
 
 
 def _stretches(windows: Iterable[Window]) -> Iterator[tuple[float, Window]]:
-    """A start, and the window that ends each stretch. One is cut short by zeros or the file's end."""
+    """Each stretch's start, and the window that ends it. Zeros or the file's end cut one short."""
     start, last = 0.0, None
     for window in windows:
         if window.signal.has_sound and window.end - start < STRETCH_SECONDS:
