@@ -6,6 +6,7 @@ can be found in a file that SQLite can no longer read.
 """
 
 import enum
+import itertools
 import mmap
 import secrets
 import zlib
@@ -32,6 +33,9 @@ _COMMON_TEXT = (
 _WINDOW_BITS = 11
 _MEMORY_LEVEL = 4
 _MAX_ENTRY_BYTES = 16_384
+_ID_LIMIT = 1 << 23
+"""SQLite stores a smaller number in three bytes."""
+_ids = itertools.count(secrets.randbelow(_ID_LIMIT))
 
 
 class Kind(enum.IntEnum):
@@ -119,8 +123,8 @@ def new_epoch() -> str:
 
 
 def new_id() -> int:
-    """Tells apart entries of one millisecond, which a step of the clock can bring about."""
-    return secrets.randbits(23)
+    """Tells apart entries of one millisecond. Each run starts at a random number."""
+    return next(_ids) % _ID_LIMIT
 
 
 def unix(time: str) -> float:

@@ -352,3 +352,9 @@ def test_a_locked_file_loses_nothing_and_keeps_the_order(start, path, monkeypatc
 
 def test_kills_lose_no_event_that_was_offered(tmp_path):
     assert kills.faults(tmp_path, count=6) == []
+
+
+def test_events_of_one_millisecond_are_all_kept(start):
+    device = start()
+    device.add(*range(10_000))
+    assert device.scenes() == [str(n) for n in range(10_000)]

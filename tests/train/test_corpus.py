@@ -14,7 +14,9 @@ def extractor(**params):
 
 
 def values(corpus):
-    return np.array([w.summaries["mfcc"] for clip in corpus.clips for w in clip.windows])
+    return np.array(
+        [w.summaries["mfcc"] for clip in corpus.clips for w in clip.windows if w.summaries]
+    )
 
 
 @pytest.fixture
@@ -47,7 +49,7 @@ def test_the_cache_follows_content_and_parameters_and_survives_damage(data):
 
 def test_padding_is_not_learned(data):
     plain = values(load_corpus(data, extractor()))
-    write_wav(data / "rain/0.wav", np.pad(generate("rain", 4), [(150_000, 150_000), (0, 0)]))
+    write_wav(data / "rain/0.wav", np.pad(generate("rain", 4), [(192_000, 150_000), (0, 0)]))
     assert np.array_equal(values(load_corpus(data, extractor())), plain)
 
 
