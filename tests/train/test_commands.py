@@ -52,7 +52,7 @@ def test_a_failed_fit_keeps_the_old_model(train, scene_folder, tmp_path):
 
 
 def test_clips_that_cannot_be_scored_are_explained(train, scene_folder, tmp_path):
-    for scene in SCENES[:2]:
+    for scene in ("birds", "rain"):
         pair = [generate(scene, 4, seed=seed) for seed in (0, 1)]
         write_wav(tmp_path / "stereo" / scene / "take.wav", np.hstack(pair))
     assert train("fit", "stereo", "--features", "binaural", "--out", "a.onnx")[0] == 0
