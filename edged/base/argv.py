@@ -41,7 +41,7 @@ def without_secrets(text: str, words: Sequence[str] = ()) -> str:
 
 
 def looks_like_address(text: str) -> bool:
-    """Whether it has a scheme, a login, a port or a query, well formed or not, and names no file."""
+    """Whether it has a scheme, login, port or query, well formed or not, and names no file."""
     starts_like_one = _LOGIN_WITHOUT_SCHEME.match(text) or _HOST_AND_PATH.match(text)
     is_marked = starts_like_one or _SCHEME.search(text) or _QUERY.search(text)
     return bool(is_marked) and not text.startswith("mic:") and not os.path.lexists(text)

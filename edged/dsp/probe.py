@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from edged.dsp.arithmetic import Array, Float32
-from edged.dsp.snippets import ROUNDING_POWER, Snippets, band_levels, flattened
+from edged.dsp.snippets import ROUNDING_POWER, Snippets, band_levels
 from edged.dsp.statistics import column_means
 
 Layout: TypeAlias = Literal["mono", "stereo", "duplicated", "dead channel"]
@@ -19,7 +19,6 @@ SHORTEST_BLOCK_SECONDS = 0.2
 
 _SNIPPETS = 8
 _OCTAVES = 6
-_CHANCE_RELIEF_DB = 0.55  # of plain noise, in the snippets of one block
 
 _OFFSET_STRIDE = 97  # a prime, so that no tone looks like an offset
 _NOTABLE_OFFSET = 10 ** (-17 / 10)  # of the energy: a smaller one moves the level by under 0.1 dB
@@ -33,16 +32,11 @@ _DITHER_POWER = 16 * ROUNDING_POWER
 
 @dataclass(frozen=True, slots=True)
 class Signal:
-    """`level_dbfs` is the RMS level less any DC offset, and NaN if a sample was not finite.
-
-    `relief` is how far the spectrum departs from that of white, pink or brown noise. Such noise
-    has about 1 by chance, and sound that has crossed a room to a microphone has several times more.
-    """
+    """`level_dbfs` is the RMS level less any DC offset, and NaN if a sample was not finite."""
 
     level_dbfs: float
     bandwidth_hz: float
     layout: Layout
-    relief: float = 100.0
 
     @property
     def is_zeros(self) -> bool:
@@ -87,23 +81,12 @@ class Probe:
 
     def signal(self, readings: Sequence[Reading]) -> Signal:
         levels = band_levels(column_means(np.array([reading.bands for reading in readings])))
-        bandwidth_hz = self._snippets.bandwidth_hz(levels)
-        relief = _relief(flattened(levels, bandwidth_hz)) * len(readings) ** 0.5
-        return Signal(_level_dbfs(readings), bandwidth_hz, _layout(readings), relief)
+        return Signal(level_dbfs(readings), self._snippets.bandwidth_hz(levels), _layout(readings))
 
 
-def _level_dbfs(readings: Sequence[Reading]) -> float:
+def level_dbfs(readings: Sequence[Reading]) -> float:
     power = sum(r.energy for r in readings) / sum(r.samples for r in readings)
     return 10 * math.log10(power + 10 ** (ZERO_DBFS / 10))
-
-
-def _relief(rows: Array) -> float:
-    """The flattest row's median distance from its median, over what chance gives in one block."""
-    rows.sort()
-    middle = rows.shape[1] // 2
-    distances = abs(rows - rows[:, middle, None])
-    distances.sort()
-    return float(min(distances[:, middle].tolist())) / _CHANCE_RELIEF_DB
 
 
 def _energy(pcm: Array) -> float:

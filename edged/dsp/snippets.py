@@ -79,7 +79,8 @@ def band_levels(powers: Array) -> Array:
     return np.asarray(10 * np.log10(powers + 1e-30))
 
 
-def flattened(levels: Array, bandwidth_hz: float) -> Array:
-    """Band levels in three rows, one of which is flat if they are of white, pink or brown noise."""
+def relief_db(levels: Array, bandwidth_hz: float) -> float:
+    """How far band levels lie from those of white, pink or brown noise, whichever is nearest."""
     top = int(min(bandwidth_hz - _ROLL_OFF_HZ, _RELIEF_TOP_HZ)) // BAND_HZ
-    return np.asarray(levels[_BASS_BANDS:top] + _FLATTENING_DB[:, _BASS_BANDS:top])
+    flattened = levels[_BASS_BANDS:top] + _FLATTENING_DB[:, _BASS_BANDS:top]
+    return float(flattened.std(axis=1).min())

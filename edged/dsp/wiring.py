@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from edged.dsp.arithmetic import Array
-from edged.dsp.snippets import BIN_HZ, Snippets, band_levels, flattened
+from edged.dsp.snippets import BIN_HZ, Snippets, band_levels, relief_db
 from edged.dsp.statistics import column_means
 
 Fault: TypeAlias = Literal["dead", "static", "hum", "clipping", "inverted"]
@@ -184,7 +184,7 @@ class Wiring:
 
     def _describe(self, pcm: Array, snippets: Array, spectra: Array) -> _Channel:
         levels = band_levels(column_means(self._snippets.band_powers(spectra)))
-        relief = float(flattened(levels, self._snippets.bandwidth_hz(levels)).std(axis=1).min())
+        relief = relief_db(levels, self._snippets.bandwidth_hz(levels))
         earlier, later = (
             _centred(self._snippets.cut(part, _GLANCE_SNIPPETS))
             for part in (pcm[: -self._mains_lag], pcm[self._mains_lag :])

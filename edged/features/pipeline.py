@@ -10,7 +10,7 @@ import numpy as np
 from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics, arithmetic
-from edged.dsp.probe import SHORTEST_BLOCK_SECONDS, Probe, Reading, Signal
+from edged.dsp.probe import SHORTEST_BLOCK_SECONDS, ZERO_DBFS, Probe, Reading, Signal, level_dbfs
 from edged.dsp.wiring import Route, Wiring
 from edged.dsp.zeros import Splicer, looped
 from edged.errors import EdgedError, UsageError
@@ -59,6 +59,8 @@ class Step:
     frames: dict[str, Array]
     route: Route = Route((0,))  # noqa: RUF009
     zero_seconds: float = 0.0
+    level_dbfs: float = ZERO_DBFS
+    """Of this step's sound alone."""
 
 
 def check_plugin_errors(windows: Iterable[Window]) -> None:
@@ -178,7 +180,9 @@ class Pipeline:
                 window.errors.setdefault(name, _explained(outcome))
             elif name not in window.errors:
                 frames[name] = self._ops.real(outcome)
-        return Step(pcm, self._rate, window, frames, route, (len(pcm) - len(sound)) / self._rate)
+        zero_seconds = (len(pcm) - len(sound)) / self._rate
+        level = level_dbfs([self._readings[-1]]) if len(sound) else ZERO_DBFS
+        return Step(pcm, self._rate, window, frames, route, zero_seconds, level)
 
     def _route(self, pcm: Array) -> Route:
         before = self._wiring.route

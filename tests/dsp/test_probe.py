@@ -64,8 +64,3 @@ def test_layout(right, layout):
 
 def test_very_quiet_stereo_is_still_stereo():
     assert signal(np.hstack([LEFT, RIGHT]) / 3000).layout == "stereo"
-
-
-def test_only_plain_noise_lacks_relief():
-    echo = HISS + 0.7 * np.roll(HISS, 15)
-    assert signal(0.1 * HISS).relief < 1.5 < signal(0.1 * echo).relief

@@ -4,6 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edged.demo.scenes import generate
 from edged.dsp.arithmetic import Float32
@@ -85,6 +87,8 @@ def test_a_brief_sound_in_silence_has_features_and_keeps_its_time():
     found = steps(pcm, {**PLUGINS, "meter": Meter()})
     assert [step.window.errors for step in found] == [{}] * 3
     assert found[1].window.seconds == pytest.approx(0.1)
+    own_dbfs = 20 * np.log10(SOUND[: RATE // 10].std())
+    assert [step.level_dbfs for step in found] == pytest.approx([-200, own_dbfs, -200], abs=0.5)
     levels = np.concatenate([step.frames["meter"][:, 0] for step in found])
     assert np.flatnonzero(levels > -100).tolist() == list(range(124, 130))
     mean, deviation = found[1].window.summaries["meter"]
@@ -163,3 +167,20 @@ def test_surround_sound_with_only_a_centre(dither):
     pcm = np.random.default_rng(1).standard_normal((len(SOUND), 6), np.float32) * dither
     pcm[:, 2:3] = SOUND
     np.testing.assert_allclose(features(pcm), CLEAN, atol=1e-3)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 5 * RATE), st.integers(1, 5 * RATE)), min_size=1, max_size=6),
+    st.sampled_from([1, 2, 3]),
+    st.sampled_from(["float32", "fixed"]),
+)
+def test_any_pattern_of_zeros_and_sound_gives_features_on_time(runs, channels, numerics):
+    source = np.hstack([SOUND, np.roll(SOUND, 3), HISS / 100])[:, :channels]
+    parts = [part for gap, sound in runs for part in (0 * source[:gap], source[:sound])]
+    pcm = np.rint(np.vstack(parts) * 32768).astype(np.int16)
+    plugins = PLUGINS if numerics == "fixed" else {**PLUGINS, "meter": Meter()}
+    for number, step in enumerate(steps(pcm, plugins, numerics=numerics), start=1):
+        assert step.window.end == min(2 * number, len(pcm) / RATE)
+        assert step.window.errors == {}
+        assert ("texture" in step.window.summaries) == step.window.signal.has_sound
+        assert step.route.fault is None
