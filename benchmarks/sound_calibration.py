@@ -42,8 +42,8 @@ CLASS_LIMITS = (-3.0, -0.5)
 
 DIRECTIONS, ROUNDNESS = 96, 0.1
 LESSONS_PER_KIND = 4
-MISTAKEN_PERCENT = 0.2
-"""How many sounds of other kinds may pass for a taught one."""
+MISTAKEN_SHARE = 1 / 1800
+"""Of other sounds, those that may pass for a taught one: one an hour, if every step held one."""
 PLACE_STEPS = 10
 """So that long recordings do not outweigh the rest."""
 
@@ -124,8 +124,7 @@ def likeness_threshold(
                     likeness.append(scores.likeness(frames[BACKBONE][0]))
                     scores.settle(frames[BACKBONE][0])
                 highest += np.max(likeness, axis=0)[np.array(kinds) != kind].tolist()
-    print(np.percentile(highest, [95, 99, 99.5, 99.8, 99.9]), len(patterns))
-    return float(np.percentile(highest, 100 - MISTAKEN_PERCENT))
+    return float(np.quantile(highest, 1 - MISTAKEN_SHARE))
 
 
 def main() -> None:
