@@ -47,10 +47,12 @@ def fit_prior(clips: Sequence[Clip], plugins: dict[str, Plugin]) -> dict[str, Pl
     mean = weights @ rows.x
     scale = np.sqrt(weights @ (rows.x - mean) ** 2)
     moving = table[(table.condition == CLEAN) & ~np.isnan(table.jitter).any(axis=1)]
+    gain, *responses = nuisances(plugins, MICROPHONE_DB)
     moves = [
         (rows.x - mean) * np.sqrt(SPREAD_WEIGHT * weights)[:, None],
         moving.jitter * np.sqrt(JITTER_WEIGHT * _weights(moving))[:, None],
-        nuisances(plugins, GAIN_DB, MICROPHONE_DB),
+        GAIN_DB * gain[None],
+        responses,
     ]
     standardised = np.vstack(moves) / scale
     variances, directions = np.linalg.eigh(standardised.T @ standardised)

@@ -1,7 +1,7 @@
 """What held-out scores say about a classifier: how sure it may be, and how often it is right."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from edged.dsp.arithmetic import Array
@@ -16,20 +16,22 @@ _LISTED_CONFUSIONS = 10
 
 
 def fit_sharpness(
-    scores: Array, truth: Array, usual: float, *, weights: Array | None = None, pull: float = 0.0
-) -> float:
-    """The factor that makes the softmax of `scores` (rows, labels) best fit `truth`.
+    evidence: Array, truth: Array, usual: Array, *, weights: Array | None = None, pull: float = 0.0
+) -> Array:
+    """The factors that make the softmax of `evidence @ factors` best fit `truth`.
 
-    It is the inverse of a temperature. `pull` draws it towards `usual`, against the rows' weights.
+    `evidence` is shaped (rows, labels, kinds), and a factor is the inverse of a temperature.
+    `pull` draws the factors towards `usual`, against the rows' weights.
     """
     row_weights = np.ones(len(truth)) if weights is None else weights
 
-    def loss(exponent: float) -> float:
-        logs = log_softmax(scores * usual * np.exp(exponent), axis=1)[np.arange(len(truth)), truth]
-        floored = np.logaddexp(logs, np.log(LEAST_PROBABILITY))
-        return float(pull * exponent**2 - row_weights @ floored)
+    def loss(exponents: Array) -> float:
+        logs = log_softmax(evidence @ (usual * np.exp(exponents)), axis=1)
+        floored = np.logaddexp(logs[np.arange(len(truth)), truth], np.log(LEAST_PROBABILITY))
+        return float(pull * exponents @ exponents - row_weights @ floored)
 
-    return float(usual * np.exp(minimize_scalar(loss, bounds=_LOG_RANGE).x))
+    best = minimize(loss, np.zeros(len(usual)), bounds=[_LOG_RANGE] * len(usual), tol=1e-5)
+    return np.asarray(usual * np.exp(best.x))
 
 
 def balanced_accuracy(

@@ -6,7 +6,6 @@ a head has one discriminant for the training microphone, one for any other, and 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Annotated
 
 import numpy as np
@@ -18,22 +17,23 @@ from edged.model.info import Accuracy
 from edged.train.classifiers import Classifier, Fitted, Task
 from edged.train.classifiers.calibration import balanced_accuracy, fit_sharpness
 from edged.train.classifiers.familiarity import Landmarks, least_likeness
-from edged.train.classifiers.gate import Gate, microphone_moves
+from edged.train.classifiers.gate import Gate
 from edged.train.classifiers.headbank import FittedHead, HeadBank
 from edged.train.classifiers.headgraph import to_onnx
 from edged.train.classifiers.plans import FAIR_SHARE, HeadPlan, plan_heads
-from edged.train.classifiers.scatter import Beliefs, Scatter, nuisances
+from edged.train.classifiers.scatter import Beliefs, Projection, Scatter, nuisances
 from edged.train.classifiers.spaces import Prior, Scaling, column_slices
 from edged.train.classifiers.table import CLEAN, OTHER_MICROPHONE, TONES, Table
 
-GAIN_DB = 100.0
-STEADY_GAIN_DB = 3.0
-"""How large a change of gain to discount: any at all, or a little if there is one microphone."""
+ANY_GAIN_DB, SOME_GAIN_DB = 100.0, 5.0
+"""How large a change of gain to discount. A little is enough if there is only one microphone, or if
+the copies have gains of their own."""
+USUAL_SHARPNESS = np.array([4.0, 16.0])
+"""Of a discriminant and of likeness, if each were alone. Likeness varies less between labels."""
 TRUSTED_RECORDINGS = 2.0
-"""With this many recordings of each label, the discriminants count for as much as likeness."""
-USUAL_SHARPNESS = 4.0
+"""With this many recordings of each label, the two are expected to count alike."""
 SHARPNESS_PULL = 2.0
-"""Towards the usual sharpness, where each held-out recording weighs 1."""
+"""Towards what is expected, where each held-out recording weighs 1."""
 
 
 class Discriminant(Classifier, frozen=True):
@@ -75,7 +75,6 @@ class Trainer:
     telling: Array
     gated: bool
     one_microphone: bool
-    trust: float
 
     @classmethod
     def of(cls, task: Task, table: Table, microphone_db: float) -> "Trainer":
@@ -84,12 +83,11 @@ class Trainer:
         scaling = prior.own_scaling(rows.x)
         gated = bool((rows.condition == OTHER_MICROPHONE).any())
         one_microphone = not gated or bool(rows.lone_labels())
-        gain_db = STEADY_GAIN_DB if one_microphone else GAIN_DB
         ratio = prior.scaling.scale / scaling.scale * prior.known
         beliefs = Beliefs(
             prior.factors * ratio[:, None],
             ratio**2,
-            nuisances(task.plugins, gain_db, microphone_db) / scaling.scale,
+            nuisances(task.plugins, microphone_db) / scaling.scale,
             np.array([is_optional(plugin) for plugin in plugins for _ in plugin.columns()]),
         )
         recorded = rows[rows.condition == CLEAN]
@@ -97,42 +95,59 @@ class Trainer:
             np.isfinite(recorded.x[recorded.truth == label]).mean(axis=0)
             for label in range(len(task.labels))
         ]
-        recordings = float(np.median(rows.recordings()))
-        trust = recordings / (recordings + TRUSTED_RECORDINGS)
         telling = np.min(shares, axis=0) >= FAIR_SHARE
-        return cls(prior, scaling, beliefs, telling, gated, one_microphone, trust)
+        return cls(prior, scaling, beliefs, telling, gated, one_microphone)
 
     def train(self, table: Table, plans: Sequence[HeadPlan]) -> HeadBank:
         """The heads of `plans`, not yet calibrated."""
         landmarks = Landmarks(table, self.prior, self.beliefs.embedded, self.one_microphone)
         table = replace(table, x=self.scaling(table.x), jitter=table.jitter / self.scaling.scale)
-        heads = []
-        for tier, own in groupby(plans, lambda plan: plan.head.bandwidth_hz):
-            heads += self._tier(table[_reaching(table, tier)], list(own), landmarks)
-        return HeadBank(self.scaling, landmarks, heads, self.trust)
-
-    def _tier(self, table: Table, plans: list[HeadPlan], landmarks: Landmarks) -> list[FittedHead]:
-        other = table.condition == OTHER_MICROPHONE
-        same = Scatter(table[~other], self.beliefs)
-        labels, targets = len(same.means), same.contrasts()
-        if self.gated:
-            any_microphone = Scatter(table[table.condition != TONES], self.beliefs)
-            residuals = np.nan_to_num(table.x[other] - same.means[table.truth[other]])
-            targets = np.vstack([targets, microphone_moves(residuals.astype(np.float32))])
-            recorded = np.nan_to_num(table.x[table.whole & ~other])
-        heads = []
+        others = self._for_other_microphones(table, plans) if self.gated else {}
+        same = table[table.condition != OTHER_MICROPHONE]
+        gain_db = SOME_GAIN_DB if self.one_microphone else ANY_GAIN_DB
+        heads, last_rows = [], None
         for plan in plans:
-            columns = plan.columns & self.telling
-            columns = columns if columns.any() else plan.columns
-            directions = same.solve(columns, targets)
-            experts, gate = [same.project(directions[:, :labels])], None
+            rows = _reaching(same, plan.head.bandwidth_hz)
+            if not np.array_equal(rows, last_rows):  # type: ignore[arg-type]
+                scatter, last_rows = Scatter(same[rows], self.beliefs, gain_db), rows
+            experts, gate = [scatter.project(self._columns(plan))], None
             if self.gated:
-                gate = Gate.fit(directions[:, labels:], recorded)
-                directions = any_microphone.solve(columns, any_microphone.contrasts())
-                experts.append(any_microphone.project(directions))
+                other, gate = others[plan.head.plugins]
+                experts.append(other)
             views = landmarks.views(plan.columns)
             heads.append(FittedHead(experts, gate, views, least_likeness(plan.columns)))
-        return heads
+        return HeadBank(self.scaling, landmarks, heads)
+
+    def _for_other_microphones(
+        self, table: Table, plans: Sequence[HeadPlan]
+    ) -> dict[tuple[str, ...], tuple[Projection, Gate]]:
+        """By plugins. The copies come in every bandwidth, so one discriminant serves them all."""
+        scatter = Scatter(table[table.condition != TONES], self.beliefs, SOME_GAIN_DB)
+        other = table.condition[table.whole] == OTHER_MICROPHONE
+        x = np.nan_to_num(table.x[table.whole])
+        found = {}
+        for names, plan in _widest(plans).items():
+            columns = self._columns(plan)
+            gate = Gate.fit(x, other, self._gate_columns(columns), self.beliefs)
+            found[names] = scatter.project(columns), gate
+        return found
+
+    def _gate_columns(self, columns: Array) -> Array:
+        """A network's columns are many, and say little of the microphone that others do not."""
+        plain = columns & ~self.beliefs.embedded
+        return plain if plain.any() else columns
+
+    def _columns(self, plan: HeadPlan) -> Array:
+        columns = plan.columns & self.telling
+        return columns if columns.any() else plan.columns
+
+
+def _widest(plans: Sequence[HeadPlan]) -> dict[tuple[str, ...], HeadPlan]:
+    """The first plan for each choice of plugins."""
+    widest: dict[tuple[str, ...], HeadPlan] = {}
+    for plan in plans:
+        widest.setdefault(plan.head.plugins, plan)
+    return widest
 
 
 def _reaching(table: Table, tier_hz: float) -> Array:
@@ -144,45 +159,51 @@ def _reaching(table: Table, tier_hz: float) -> Array:
 
 def _calibrate(
     trainer: Trainer, table: Table, plans: list[HeadPlan], task: Task
-) -> tuple[dict[tuple[str, ...], list[float]], Accuracy | None]:
-    """Each expert's sharpness by its head's plugins, and the first head's accuracy.
+) -> tuple[dict[tuple[str, ...], Array], Accuracy | None]:
+    """The heads' sharpness by their plugins, and the first head's accuracy, from inner splits."""
+    recordings, lone = np.median(table.recordings()), table.lone_labels()
+    trust = recordings / (recordings + TRUSTED_RECORDINGS)
+    expected = USUAL_SHARPNESS * [trust, 1 - trust]
+    widest = _widest(plans)
+    sharpness = dict.fromkeys(widest, np.tile(expected, (1 + trainer.gated, 1)))
+    # The held-out half of a lone recording flatters the model, so it cannot calibrate.
+    tested = list(widest.values()) if len(lone) < len(task.labels) else plans[:1]
+    if not (held_out := _hold_out(trainer, table, tested, task.seed)):
+        return sharpness, None
+    rows, evidence = held_out
+    other = rows.condition == OTHER_MICROPHONE
+    fair = [own & ~np.isin(rows.truth, lone) for own in (~other, other)]
+    for plan, experts in zip(tested, evidence, strict=True):
+        pairs = zip(experts, fair, strict=False)
+        sharpness[plan.head.plugins] = np.array([_fit(*pair, rows, expected) for pair in pairs])
+    clean = rows.condition == CLEAN
+    given = (evidence[0, 0, clean] @ sharpness[plans[0].head.plugins][0]).argmax(axis=1)
+    truth, weights = rows.truth[clean], rows.weights()[clean]
+    return sharpness, balanced_accuracy(given, truth, weights, task.labels, by_time=bool(lone))
 
-    Both come from inner splits, on the widest head of each choice of plugins.
-    """
-    widest: dict[tuple[str, ...], HeadPlan] = {}
-    for plan in plans:
-        widest.setdefault(plan.head.plugins, plan)
+
+def _hold_out(
+    trainer: Trainer, table: Table, plans: list[HeadPlan], seed: int
+) -> tuple[Table, Array] | None:
+    """The rows that inner splits test, and each head's `HeadBank.evidence` on them."""
     tested: list[Array] = []
     evidence: list[list[Array]] = []
-    for train, test in table.splits(task.seed):
-        bank = trainer.train(table[train], list(widest.values()))
-        tested.append(np.flatnonzero(test & _reaching(table, plans[0].head.bandwidth_hz)))
+    for train, test in table.splits(seed):
+        bank = trainer.train(table[train], plans)
+        in_band = _reaching(table, plans[0].head.bandwidth_hz)
+        tested.append(np.flatnonzero(test & (in_band | (table.condition == OTHER_MICROPHONE))))
         x, levels = table.x[tested[-1]], table.level_dbfs[tested[-1]]
         evidence.append([bank.evidence(head, x, levels) for head in bank.heads])
     if not sum(map(len, tested)):
-        return {names: [USUAL_SHARPNESS] * (1 + trainer.gated) for names in widest}, None
-    rows = table[np.concatenate(tested)]
-    by_head: Array = np.concatenate(evidence, axis=2)
-    lone, clean = table.lone_labels(), rows.condition == CLEAN
-    conditions = [clean, rows.condition == OTHER_MICROPHONE]
-    sharpness = {
-        names: [
-            _sharpness(scores, rows, own & ~np.isin(rows.truth, lone))
-            for scores, own in zip(experts, conditions, strict=False)
-        ]
-        for names, experts in zip(widest, by_head, strict=True)
-    }
-    given, weights = by_head[0, 0, clean].argmax(axis=1), rows.weights()[clean]
-    accuracy = balanced_accuracy(given, rows.truth[clean], weights, task.labels, by_time=bool(lone))
-    return sharpness, accuracy
+        return None
+    return table[np.concatenate(tested)], np.concatenate(evidence, axis=2)
 
 
-def _sharpness(scores: Array, rows: Table, fair: Array) -> float:
-    """From the `fair` rows. The held-out half of a lone recording is not: it flatters the model."""
+def _fit(evidence: Array, fair: Array, rows: Table, expected: Array) -> Array:
+    """One expert's sharpness, from the `fair` rows."""
     if not fair.any():
-        return USUAL_SHARPNESS
+        return expected
     weights = rows.weights()[fair]
     weights *= len(np.unique(rows.group[fair])) / weights.sum()
-    return fit_sharpness(
-        scores[fair], rows.truth[fair], USUAL_SHARPNESS, weights=weights, pull=SHARPNESS_PULL
-    )
+    truth = rows.truth[fair]
+    return fit_sharpness(evidence[fair], truth, expected, weights=weights, pull=SHARPNESS_PULL)

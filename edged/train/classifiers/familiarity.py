@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from edged.dsp.arithmetic import Array
 from edged.train.classifiers.scatter import stored_form
-from edged.train.classifiers.spaces import Prior
+from edged.train.classifiers.spaces import Prior, Scaling
 from edged.train.classifiers.table import CLEAN, Table
 
 CENTRING = 0.4
@@ -19,7 +19,7 @@ CENTRING = 0.4
 mostly the microphone, and would make any two sounds through it seem alike."""
 LEVEL_DB = 35.0
 """On one microphone, likeness falls by the square of the difference in level over this."""
-LEAST_LIKENESS = 0.22
+LEAST_LIKENESS = 0.18
 LEAST_LIKENESS_BY_CHANCE = 1.6
 """Over the root of the number of columns, since few columns agree more easily."""
 LANDMARK_SECONDS = 30
@@ -54,7 +54,7 @@ class Landmarks:
         budget = max(MAX_LANDMARKS // len(labels), 2)
         found = [_landmarks(table, z, table.truth == label, budget, optional) for label in labels]
         means = [np.nan_to_num(own).mean(axis=0)[:-1] for own in found]
-        self.origin = np.where(prior.known, CENTRING, 1) * np.mean(means, axis=0)
+        self.origin = (np.where(prior.known, CENTRING, 1) * np.mean(means, axis=0)).astype("f4")
         decoys = np.pad(prior.scaling(prior.decoys), ((0, 0), (0, 1)))
         rows = np.vstack([*found, decoys])
         self.points = stored_form(np.nan_to_num(rows[:, :-1] - self.origin))
@@ -81,16 +81,18 @@ class Landmarks:
         squares = np.vecdot(points, points) - np.vecdot(along @ core, along)
         if not self.prior.known[columns].any():
             counted = counted & ~np.isin(np.arange(len(counted)), self.decoys)
-        return View(columns, core, counted / np.sqrt(squares.clip(1e-6)))
+        return View(columns, core.astype(np.float32), counted / np.sqrt(squares.clip(1e-6)))
 
     def likeness(self, views: list[View], x: Array, level_dbfs: Array) -> Array:
         """Of each row of summaries to each label, shaped (rows, labels)."""
-        factors, cosines = self.prior.factors, []
+        cosines = []
         for view in views:
-            z = np.nan_to_num(self.prior.scaling(x) - self.origin) * view.columns
-            solved = (z - z @ factors @ view.core @ factors.T) * view.columns
+            own, scaling = view.columns, self.prior.scaling
+            standardised = Scaling(scaling.mean[own], scaling.scale[own], scaling.limit)(x[:, own])
+            z, factors = np.nan_to_num(standardised - self.origin[own]), self.prior.factors[own]
+            solved = z - z @ factors @ view.core @ factors.T
             lengths = np.sqrt(np.vecdot(solved, z).clip(1e-6))
-            cosines.append(solved @ self.points.T * view.weights / lengths[:, None])
+            cosines.append(solved @ self.points[:, own].T * view.weights / lengths[:, None])
         apart = (level_dbfs[:, None] - self.levels) * self.level_weights
         return np.asarray((np.max(cosines, axis=0) - apart**2)[:, self.members].max(axis=2))
 

@@ -3,45 +3,42 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve
+from scipy.special import expit
 
 from edged.dsp.arithmetic import Array
-from edged.train.classifiers.scatter import stored_form
+from edged.train.classifiers.scatter import Beliefs, stored_form
 
-AXES = 8
-USUAL_SHARE = 0.97
-MARGIN = 1.5
-"""The gate is half open at this many times the distance that holds the usual share of windows."""
-STEEPNESS = 4.0
-_POWER_ITERATIONS = 4
+USUAL_SHARE = 0.95
+"""The gate is less than half open for this much of the training microphone's audio."""
+STEEPNESS = 3.0
+"""In logits for each deviation of that audio."""
+_SHRINKAGE = 0.05
+_IGNORED_GAIN_DB = 100.0
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Axes along which other microphones move the summaries, and the training one's place there."""
+    """A linear discriminant between the training microphone and the generated ones.
+
+    `axes` is shaped (columns, 1).
+    """
 
     axes: Array
-    centre: Array
+    threshold: float
 
     @classmethod
-    def fit(cls, directions: Array, same_microphone: Array) -> "Gate":
-        """`directions` are `microphone_moves`, times the same microphone's inverse covariance."""
-        points = same_microphone @ directions
-        variances, turn = np.linalg.eigh(np.cov(points.T))
-        whitened = directions @ turn / np.sqrt(variances.clip(1e-3 * variances.max() + 1e-12))
-        points = same_microphone @ whitened
-        usual = np.quantile(np.square(points - points.mean(axis=0)).sum(axis=1), USUAL_SHARE)
-        axes = stored_form(whitened / np.sqrt(MARGIN * usual + 1e-9))
-        return cls(axes, (same_microphone @ axes).mean(axis=0))
+    def fit(cls, x: Array, other: Array, columns: Array, beliefs: Beliefs) -> "Gate":
+        """`other` marks the rows of `x` that went through a generated microphone."""
+        centred = x[:, columns] - x[:, columns].mean(axis=0)
+        gain = _IGNORED_GAIN_DB * beliefs.nuisances[0, columns]
+        covariance = centred.T @ centred / len(x) + np.outer(gain, gain)
+        covariance[np.diag_indices_from(covariance)] += _SHRINKAGE
+        direction = np.zeros((len(columns), 1), np.float32)
+        direction[columns, 0] = solve(covariance, centred[other].mean(axis=0), assume_a="pos")
+        axes = stored_form(direction * STEEPNESS / ((x[~other] @ direction).std() + 1e-3))
+        return cls(axes, float(np.quantile(x[~other] @ axes, USUAL_SHARE)))
 
     def openness(self, x: Array) -> Array:
         """For each row, from 0 for the same microphone to 1 for another."""
-        distances = np.square(x @ self.axes - self.centre).sum(axis=1, dtype=np.float64)
-        return np.asarray(1 - 1 / (1 + distances**STEEPNESS))
-
-
-def microphone_moves(residuals: Array) -> Array:
-    """Rows that span the main ways in which altered copies depart from their labels' means."""
-    basis = np.random.default_rng(0).standard_normal((residuals.shape[1], AXES), np.float32)
-    for _ in range(_POWER_ITERATIONS):
-        basis, _ = np.linalg.qr(residuals.T @ (residuals @ basis))
-    return np.pad(basis.T, ((0, AXES - basis.shape[1]), (0, 0)))
+        return np.asarray(expit((x @ self.axes)[:, 0] - self.threshold))

@@ -1,7 +1,7 @@
 """The default classifier once it is fitted: its heads, and the scores that they give."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import softmax
@@ -16,43 +16,38 @@ NEAREST = 0.02
 """Added to each squared distance: being nearer than this proves no more."""
 MOST_LIKENESS = 1.02
 """The same for likeness, whose shortfall from this is a squared distance too."""
-LIKENESS_GAIN = 4.0
-"""Likeness varies less between labels than a discriminant's distances do."""
 
 
 @dataclass(frozen=True)
 class FittedHead:
     """With a `gate` there are two `experts`: for the training microphone, and for any other.
 
-    `sharpness` calibrates the probabilities of each. Sound is unfamiliar under `least_likeness`.
+    `sharpness` has a row for each, with the factors of its two kinds of evidence. Sound is
+    unfamiliar under `least_likeness`.
     """
 
     experts: Sequence[Projection]
     gate: Gate | None
     views: list[View]
     least_likeness: float
-    sharpness: Sequence[float] = ()
+    sharpness: Array = field(default_factory=lambda: np.ones((1, 2)))
 
 
 @dataclass(frozen=True)
 class HeadBank:
-    """`trust` is the discriminants' share in the scores. The rest is that of likeness."""
-
     scaling: Scaling
     landmarks: Landmarks
     heads: Sequence[FittedHead]
-    trust: float
 
     def evidence(self, head: FittedHead, features: Array, level_dbfs: Array) -> Array:
-        """Logits before calibration, shaped (experts, rows, labels).
+        """Logits by distance and by likeness, shaped (experts, rows, labels, 2).
 
         They have Student's heavy tails: far from every label, none of them leads by much.
         """
         x = np.nan_to_num(self.scaling(features))
         distances = np.array([expert.distances(x) for expert in head.experts])
         unlikeness = MOST_LIKENESS - self.landmarks.likeness(head.views, features, level_dbfs)
-        by_likeness = (1 - self.trust) * LIKENESS_GAIN * np.log(unlikeness)
-        return np.asarray(-self.trust * np.log(distances + NEAREST) - by_likeness)
+        return -np.log(np.stack(np.broadcast_arrays(distances + NEAREST, unlikeness), axis=-1))
 
     def predict(self, inputs: Mapping[str, Array]) -> Array:
         """The probabilities that the graph should give for these inputs."""
@@ -60,8 +55,7 @@ class HeadBank:
         for weight, head in zip(inputs["heads"], self.heads, strict=True):
             if weight:
                 other = head.gate.openness(self.scaling(features))[0] if head.gate else 0.0
-                shares = np.array([1 - other, other][: len(head.experts)]) * head.sharpness
-                logits.append(
-                    weight * shares @ self.evidence(head, features, inputs["level"])[:, 0]
-                )
+                shares = np.array([1 - other, other][: len(head.experts)])
+                evidence = self.evidence(head, features, inputs["level"])[:, 0]
+                logits.append(weight * np.einsum("e,elk,ek->l", shares, evidence, head.sharpness))
         return np.asarray(softmax(np.sum(logits, axis=0)))

@@ -12,8 +12,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from edged.train.classifiers import OPSETS
-from edged.train.classifiers.gate import STEEPNESS
-from edged.train.classifiers.headbank import LIKENESS_GAIN, MOST_LIKENESS, NEAREST, HeadBank
+from edged.train.classifiers.headbank import MOST_LIKENESS, NEAREST, HeadBank
 from edged.train.classifiers.scatter import SOFTNESS
 from edged.train.classifiers.spaces import Scaling
 
@@ -86,19 +85,21 @@ def to_onnx(bank: HeadBank, plugin_columns: Sequence[slice]) -> onnx.ModelProto:
 def _points(graph: _Builder, bank: HeadBank, plugin_columns: Sequence[slice]) -> str:
     """The features along the experts' axes and then the gate's, shaped (n, 1, axes).
 
-    Axes are stored plugin by plugin, so that a head takes no room for a plugin that it lacks.
+    Axes are stored by plugin and each block only once, since many are zeros or are shared.
     """
-    x, parts = graph.standardised(bank.scaling), []
-    axes = [
-        np.hstack([part.axes for part in (*head.experts, head.gate) if part]) for head in bank.heads
-    ]
-    for own in plugin_columns:
-        used = np.array([matrix[own].any() for matrix in axes])
-        blocks = [np.zeros_like(axes[0][own]), *(m[own] for m in axes if m[own].any())]
-        numbers = graph.of_heads((used.cumsum() * used).tolist())
-        block = graph.floats(graph.op("Gather", graph.constant(blocks, np.float16), numbers))
-        parts.append(graph.op("MatMul", graph.columns(x, own.start, own.stop), block))
-    return graph.op("Sum", *parts)
+    x = graph.standardised(bank.scaling)
+    by_head = [[part.axes for part in (*head.experts, head.gate) if part] for head in bank.heads]
+    points = []
+    for axes in zip(*by_head, strict=True):
+        products = []
+        for own in plugin_columns:
+            distinct = {matrix[own].tobytes(): matrix[own] for matrix in axes}
+            numbers = graph.of_heads([[*distinct].index(matrix[own].tobytes()) for matrix in axes])
+            block = graph.op("Gather", graph.constant([*distinct.values()], np.float16), numbers)
+            features = graph.columns(x, own.start, own.stop)
+            products.append(graph.op("MatMul", features, graph.floats(block)))
+        points.append(graph.op("Sum", *products))
+    return graph.op("Concat", *points, axis=-1)
 
 
 def _likeness(graph: _Builder, bank: HeadBank) -> str:
@@ -130,15 +131,14 @@ def _logits(graph: _Builder, bank: HeadBank, points: str, likeness: str) -> str:
     squares = graph.reduce("ReduceSumSquare", op("Sub", own, prototypes))
     nearness = graph.reduce("ReduceLogSumExp", op("Mul", squares, -SOFTNESS))
     distances = op("Div", op("Sub", np.log(count), nearness), SOFTNESS)
-    by_distance = op("Mul", op("Log", op("Add", distances, NEAREST)), -bank.trust)
-    unlikeness = op("Unsqueeze", op("Log", op("Sub", MOST_LIKENESS, likeness)), [1])
-    evidence = op("Sub", by_distance, op("Mul", unlikeness, (1 - bank.trust) * LIKENESS_GAIN))
-
-    # Shaped (n, 1, experts).
-    shares = graph.of_heads([[head.sharpness] for head in heads])
-    if centres := [[head.gate.centre] for head in heads if head.gate]:
-        along = graph.columns(points, experts * axes, experts * axes + len(centres[0][0]))
-        distance = op("ReduceSumSquare", op("Sub", along, graph.of_heads(centres)), axes=[-1])
-        other = op("Sigmoid", op("Mul", op("Log", op("Max", distance, 1e-9)), STEEPNESS))
-        shares = op("Mul", shares, op("Concat", op("Sub", 1.0, other), other, axis=-1))
-    return op("Squeeze", op("MatMul", shares, evidence), [1])
+    unlikeness = op("Unsqueeze", op("Sub", MOST_LIKENESS, likeness), [1])
+    by_distance, by_likeness = (
+        op("Mul", op("Log", value), graph.of_heads([-head.sharpness[:, [kind]] for head in heads]))
+        for kind, value in enumerate([op("Add", distances, NEAREST), unlikeness])
+    )
+    logits = op("Add", by_distance, by_likeness)  # shaped (n, experts, labels)
+    if thresholds := [[[head.gate.threshold]] for head in heads if head.gate]:
+        along = graph.columns(points, experts * axes, experts * axes + 1)
+        other = op("Sigmoid", op("Sub", along, graph.of_heads(thresholds)))
+        logits = op("MatMul", op("Concat", op("Sub", 1.0, other), other, axis=-1), logits)
+    return op("Squeeze", logits, [1])

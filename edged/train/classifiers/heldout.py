@@ -45,4 +45,4 @@ def accuracy(table: Table, scores: Array, truth: Array, *, tuned: bool = False) 
 def sharpness(scores: Array, truth: Array) -> float:
     """The factor that makes the softmax of held-out `scores` (rows, labels) best fit `truth`."""
     usual_lead = np.median(np.diff(np.sort(scores)[:, -2:]))
-    return fit_sharpness(scores, truth, 1 / (usual_lead + 1e-9))
+    return float(fit_sharpness(scores[..., None], truth, np.array([1 / (usual_lead + 1e-9)]))[0])

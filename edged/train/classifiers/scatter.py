@@ -27,8 +27,8 @@ EMBEDDING_SHRINKAGE = 2.0
 """A network's many columns are much alike, and would crowd out the few of the other plugins."""
 MAX_AXES = 32
 MAX_PROTOTYPES = 600
-PROTOTYPES_PER_LABEL = 24
-SOFTNESS = 30.0
+PROTOTYPES_PER_LABEL = 16
+SOFTNESS = 10.0
 """Of the minimum over a label's prototypes, where 1 is the mean squared distance between two."""
 
 _WINDOWS_PER_STRETCH = 5
@@ -38,8 +38,8 @@ _MAX_ROWS = 4000
 _RESPONSE_WAVES = 12
 
 
-def nuisances(plugins: Mapping[str, Plugin], gain_db: float, microphone_db: float) -> Array:
-    """Rows of typical moves in the summaries. The first is gain, and the rest are responses."""
+def nuisances(plugins: Mapping[str, Plugin], microphone_db: float) -> Array:
+    """Rows of typical moves in the summaries. The first is 1 dB of gain, and the rest are responses."""
 
     def shift(response: Response) -> Array:
         return np.concatenate([plugin.colouring(response) for plugin in plugins.values()])
@@ -49,7 +49,7 @@ def nuisances(plugins: Mapping[str, Plugin], gain_db: float, microphone_db: floa
         return lambda hz: np.cos(np.pi * order * np.log(hz.clip(20, 20000) / 20) / np.log(1000))
 
     orders = np.arange(1, _RESPONSE_WAVES + 1)
-    depths_db = [gain_db, *(microphone_db / 2 * np.minimum(1, 4 / orders))]
+    depths_db = [1, *(microphone_db / 2 * np.minimum(1, 4 / orders))]
     return np.array([depth * shift(wave(order)) for order, depth in enumerate(depths_db)])
 
 
@@ -88,7 +88,7 @@ class Projection:
 class Scatter:
     """The means and the shared covariance of a table whose columns are standardised."""
 
-    def __init__(self, table: Table, beliefs: Beliefs) -> None:
+    def __init__(self, table: Table, beliefs: Beliefs, gain_db: float) -> None:
         jitter = JITTER_WEIGHT * _jitter_covariance(table.jitter)
         table = table[table.whole]
         weights = table.weights() * np.where(table.condition == TONES, TONES_WEIGHT, 1)
@@ -99,36 +99,27 @@ class Scatter:
         count = min(PROTOTYPES_PER_LABEL, max(MAX_PROTOTYPES // len(members), 1))
         self._prototypes = np.array([x[_spread(share, count)] for share in members])
 
-        seen = _covariance(x - self.means[table.truth], weights) + jitter
+        seen = _covariance(x - self.means.astype(np.float32)[table.truth], weights) + jitter
         stretches = _stretches(table)
         diagonal = _shrinkage(seen, stretches, beliefs.embedded)
         diagonal += beliefs.world_variance * (PRIOR_STRETCHES / stretches)
         world = beliefs.world_factors.T * (PRIOR_STRETCHES / stretches) ** 0.5
-        moves = np.vstack([world, beliefs.nuisances])
+        moves = np.vstack([world, gain_db * beliefs.nuisances[0], beliefs.nuisances[1:]])
         self._covariance = moves.T @ moves
         self._covariance += seen
         self._covariance[np.diag_indices_from(seen)] += diagonal
 
-    def solve(self, columns: Array, rows: Array) -> Array:
-        """The inverse covariance times each of `rows`, side by side, within just these columns.
-
-        A part of the covariance is the covariance of that part, so one serves every head.
-        """
+    def project(self, columns: Array) -> Projection:
+        """With only these columns. A part of the covariance is that of the part, so it is exact."""
+        contrasts = self.means - self.means.mean(axis=0)
         part = self._covariance[columns][:, columns]
         factor = cho_factor(part.T, overwrite_a=True, check_finite=False)
-        solved = np.zeros((len(columns), len(rows)))
-        solved[columns] = cho_solve(factor, rows[:, columns].T, check_finite=False)
-        return solved
-
-    def contrasts(self) -> Array:
-        return np.asarray(self.means - self.means.mean(axis=0))
-
-    def project(self, directions: Array) -> Projection:
-        """`directions` is what `solve` gives for the `contrasts`."""
-        strengths, turn = np.linalg.eigh(self.contrasts() @ directions)
+        directions = np.zeros(contrasts.T.shape)
+        directions[columns] = cho_solve(factor, contrasts[:, columns].T, check_finite=False)
+        strengths, turn = np.linalg.eigh(contrasts @ directions)
         kept = slice(-min(len(self.means) - 1, MAX_AXES), None)
         axes = directions @ turn[:, kept] / np.sqrt(strengths[kept].clip(1e-9))
-        prototypes = self._prototypes @ axes
+        prototypes = self._prototypes @ axes.astype(np.float32)
         unit = np.sqrt(2 * prototypes.var(axis=(0, 1)).sum()) + 1e-6
         axes = stored_form(axes / unit)
         return Projection(axes, stored_form(self._prototypes @ axes))
@@ -137,7 +128,7 @@ class Scatter:
 def stored_form(values: Array) -> Array:
     """Rounded to the 16 bits in which a model file keeps its large arrays."""
     largest = np.finfo(np.float16).max
-    return np.asarray(values.clip(-largest, largest).astype(np.float16).astype(np.float32))
+    return np.asarray(values.clip(-largest, largest).astype(np.float16).astype(np.float32) + 0)
 
 
 def _covariance(deviations: Array, weights: Array) -> Array:
