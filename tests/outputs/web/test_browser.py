@@ -1,13 +1,14 @@
-"""The page of a real daemon, in headless Chromium on a phone."""
+"""The page of a real daemon, in headless Chromium."""
 
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from edged.cli import main
 from tests.rigs.broker import wait_until
 from tests.rigs.lessons import give_lesson
-from tests.rigs.page import fetch
+from tests.rigs.page import DESKTOP, fetch
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -70,6 +71,7 @@ def test_teaching_merging_undoing_and_forgetting(daemon, tab, capsys):
     )
 
 
+@pytest.mark.parametrize("tab", [DESKTOP], ids=["desk"], indirect=True)
 def test_a_lesson_that_a_restart_cuts_short_is_told_and_the_timeline_stays(daemon, tab):
     running = daemon()
     running.play("rain")

@@ -60,9 +60,11 @@ function scenePaths({ period, blocks }, pixels) {
 
 /** A name is written only where it fits whole. */
 function blockNames({ period, blocks }, pixels) {
-  return blocks
-    .filter((block) => pixelsOf(period, block, pixels) >= LETTER_PX * (block.title.length + 2))
-    .map((block) => place(el("span", "name", el("bdi", "", block.title)), period, block));
+  return blocks.flatMap((block) => {
+    const fits = (text) => text && pixelsOf(period, block, pixels) >= LETTER_PX * (text.length + 2);
+    const name = [block.title, block.short].find(fits);
+    return name ? [place(el("span", "name", el("bdi", "", name)), period, block)] : [];
+  });
 }
 
 /** The levels at the foot and the top of every level lane. */

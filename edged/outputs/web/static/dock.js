@@ -35,10 +35,11 @@ export function showProgress({ lesson, training }) {
   }
 }
 
-/** Tells all that has happened since the last look. The progress strip speaks for a new lesson. */
-export function showNews({ notices, lesson }) {
+/** Tells all that has happened since the last look. The progress strip speaks for what is running. */
+export function showNews({ notices, lesson, training }) {
   const latest = notices.at(-1)?.number ?? 0;
-  const news = notices.filter(({ number, ok }) => number > (newestNotice ?? latest) && !(ok && lesson));
+  const inProgress = ({ text, ok }) => ok && ((lesson && text.startsWith("Listening")) || (training && text.startsWith("Training")));
+  const news = notices.filter((notice) => notice.number > (newestNotice ?? latest) && !inProgress(notice));
   newestNotice = latest;
   if (news.length) tell(news.map(({ text }) => text).join(" "), news.every(({ ok }) => ok));
 }

@@ -1,4 +1,5 @@
-// A period of the history as lanes of blocks. A block has `start`, `end` and `title`.
+// A period of the history as lanes of blocks. A block has `start`, `end` and `title`,
+// and may have a `short` title.
 
 import { unnamedSpans } from "./unnamed.js";
 import { decibels, sceneTitle, soundTitle } from "./words.js";
@@ -23,7 +24,7 @@ function sceneBlocks({ scenes, now, end }) {
 
 function unnamedLane(period) {
   const blocks = unnamedSpans()
-    .flatMap(([title, spans]) => spans.map(([start, end]) => ({ start, end, title, canLabel: true })))
+    .flatMap(([title, short, spans]) => spans.map(([start, end]) => ({ start, end, title, short })))
     .filter(({ start, end }) => end > period.start && start < period.end)
     .sort((a, b) => a.start - b.start);
   return { kind: "unnamed", title: "Unnamed scenes", blocks };

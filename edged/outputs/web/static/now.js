@@ -28,7 +28,7 @@ function showScores(state) {
   draw("scores", rows.map(([label]) => label), (labels) => labels.map((label) => tinted(
     el("li", "reading", el("bdi", "", label), el("span"), el("div", "bar", el("i"))), label,
   )));
-  $("scores").classList.toggle("faint", state?.scene === "uncertain");
+  $("guesses").hidden = state?.scene !== "uncertain" || !rows.length;
   rows.forEach(([, score], index) => {
     const [, figure, bar] = $("scores").children[index].children;
     fill(bar, score);

@@ -11,9 +11,9 @@ const SHOWN_VISITS = 12;
 let latest = { scenes: [], oldest: null };
 let due = 0;
 
-/** Each unnamed scene's name and spans, for the timeline. */
+/** Each unnamed scene's name, number and spans, for the timeline. */
 export function unnamedSpans() {
-  return latest.scenes.map(({ name, spans }) => [name, spans.map((span) => span.map(unixTime))]);
+  return latest.scenes.map(({ name, id, spans }) => [name, String(id), spans.map((span) => span.map(unixTime))]);
 }
 
 /** Whether the device still has summaries of the sound before `time`. */
