@@ -30,6 +30,7 @@ _SHAPED = 1.5  # real sound has at least this many times the relief of the stati
 _HISSY_RELIEF_DB = 2.0
 _MAINS_SECONDS = 0.1  # whole cycles of both 50 Hz and 60 Hz
 _PERIODIC, _LESS_PERIODIC = 0.8, 0.25
+_PURELY_PERIODIC = 0.95  # a machine in a room comes with noise, and a bare wire's hum does not
 FULL_SCALE = 0.98
 """A sample beyond this has clipped. G.711 and 8-bit audio peak here."""
 _HEAVY_CLIPPING = 0.01
@@ -211,7 +212,8 @@ def _noise_fault(this: _Channel, other: _Channel, related: bool) -> Fault | None
             return "static"  # on top of the sound, whose bass still shows
     is_louder = louder_db > _ALIKE_DB
     hums = this.periodicity > max(_PERIODIC, other.periodicity + _LESS_PERIODIC)
-    if hums and not other.is_plain and (is_louder or not related):
+    is_pure = this.periodicity > _PURELY_PERIODIC
+    if hums and not other.is_plain and (is_louder or (is_pure and not related)):
         return "hum"
     if is_louder and this.clipped > _HEAVY_CLIPPING and not other.clipped:
         return "clipping"

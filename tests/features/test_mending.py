@@ -155,6 +155,12 @@ def test_true_stereo_is_left_alone(right):
     assert np.array_equal(np.vstack([step.pcm for step in steps(pcm)]), pcm)
 
 
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_a_humming_machine_beside_each_microphone_is_stereo(seed):
+    pcm = np.hstack([generate("machine", 4, seed=take, rate=RATE) for take in (0, seed)])
+    assert [step.window.signal.layout for step in steps(pcm)] == ["stereo"] * 2
+
+
 def test_a_channel_that_fails_is_dropped_at_once_and_taken_back_later():
     left, right = np.tile(SOUND, (2, 1)), np.tile(np.roll(SOUND, 3), (2, 1))
     right[4 * RATE : 8 * RATE] = 0.3 * HISS[: 4 * RATE]
