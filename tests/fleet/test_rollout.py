@@ -170,22 +170,19 @@ def test_an_oversized_model_is_refused_at_the_desk_and_on_the_device(
     complains(member, "has format 2")
 
 
-def test_a_model_that_needs_a_missing_plugin_waits_for_it(fleet, make_member, monkeypatch):
-    fleet("publish", "v1")
-    comes_to_run(member := make_member(), "v1")
-    member.close()
-    fleet("publish", "v2")
-    restore, missing = registry.restore, []
-
-    def without_plugins(stored):
-        return registry.create("absent", {}) if missing else restore(stored)
-
-    monkeypatch.setattr(registry, "restore", without_plugins)
-    monkeypatch.setattr(device.Follower, "_store", lambda *_: missing.append(True))
-    complains(member := make_member(), '"absent" is not an installed plugin')
-    assert member.runs() == "v1"
-    monkeypatch.setattr(registry, "restore", restore)
-    comes_to_run(member, "v2")
+def test_a_model_that_needs_a_missing_plugin_waits_for_it(
+    broker, fleet, make_member, monkeypatch, releases, tmp_path
+):
+    # Under a name of its own, it is not one that this process has loaded already.
+    fleet("publish", shutil.copy(releases["v2"], tmp_path / "needy.onnx"))
+    broker.stop()
+    member = make_member()
+    with monkeypatch.context() as patch:
+        patch.delitem(registry.installed(), "mfcc")
+        broker.start()
+        complains(member, 'needs the plugin "mfcc"')
+        assert member.runs() == "starter"
+    comes_to_run(member, "needy")
 
 
 @pytest.mark.parametrize("limit", [1024, 128 * 1024])
