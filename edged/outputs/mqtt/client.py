@@ -50,7 +50,7 @@ class RecordingClient(Client):
         self.farewell: ReasonCode | None = None
         self.answers: dict[int, str | None] = {}
         self.received: deque[Received] = deque()
-        self.unanswered_pings = self.bytes_skipped = 0
+        self.unanswered_pings = 0
         self._skipped_topic: str | None = None
         # The callbacks are given the client, so they need not keep it alive in a cycle.
         self.on_connect, self.on_disconnect = _on_connect, _on_disconnect
@@ -93,7 +93,6 @@ class RecordingClient(Client):
                 self._skipped_topic = packet[_LENGTH_BYTES:end].decode(errors="replace")
             if self.transport == "websockets":
                 raise OversizedFrameError(self._skipped_topic)
-            self.bytes_skipped += len(packet)
             packet.clear()
         return super()._sock_recv(min(bufsize, MAX_PACKET_BYTES))
 

@@ -135,6 +135,7 @@ class Connection:
         will: Message | None = None,
     ) -> None:
         self.will_refused: str | None = None
+        self._heard_at = 0.0
         self.limits = limits or Limits(mqtt_5=True)
         self._address, self._client_id = settings.address(), client_id
         self._keepalive = self.limits.keepalive_seconds or KEEPALIVE_SECONDS
@@ -226,8 +227,10 @@ class Connection:
         if wake:
             poller.register(wake, select.POLLIN)
         # TLS may hold decrypted bytes that the socket no longer shows.
-        if not (hasattr(stream, "pending") and stream.pending()):
-            poller.poll(1000 * max(0, min(seconds, self._keepalive / _WAKES_PER_KEEPALIVE)))
+        buffered = hasattr(stream, "pending") and stream.pending()
+        seconds = max(0, min(seconds, self._keepalive / _WAKES_PER_KEEPALIVE))
+        if buffered or stream.fileno() in dict(poller.poll(1000 * seconds)):
+            self._heard_at = time.monotonic()
         if client.loop_read() or client.loop_write() or client.loop_misc():
             raise self._lost()
 
@@ -256,11 +259,10 @@ class Connection:
         return self._client.answers.pop(packet_id)
 
     def _await(self, done: Callable[[], bool]) -> None:
-        deadline, progress = time.monotonic() + ANSWER_SECONDS, self._client.bytes_skipped
+        """Only silence runs out the time: the answer may be behind a large message."""
+        self._heard_at = time.monotonic()
         while not done():
-            if progress != self._client.bytes_skipped:  # The answer is behind a huge message.
-                deadline, progress = time.monotonic() + ANSWER_SECONDS, self._client.bytes_skipped
-            if (left := deadline - time.monotonic()) <= 0:
+            if (left := self._heard_at + ANSWER_SECONDS - time.monotonic()) <= 0:
                 raise NoAnswerError(
                     f"the broker {self._address} gave no answer in {ANSWER_SECONDS:.0f} s. "
                     "Check that it is running and that the port is its MQTT port."

@@ -217,6 +217,7 @@ def test_over_a_websocket_the_topic_of_a_huge_message_is_left(
     make_broker, make_device, monkeypatch
 ):
     monkeypatch.setattr("edged.outputs.mqtt.connection.MAX_PACKET_BYTES", 1 << 27)
+    monkeypatch.setattr(client, "MAX_PACKET_BYTES", 2000)
     broker = make_broker(listener="protocol websockets", scheme="ws").start()
     subscriber = broker.subscribe("edged/#")
     subscriber.publish("homeassistant/status", "x" * 4 * client.MAX_PACKET_BYTES, retain=True)
