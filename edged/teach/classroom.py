@@ -6,15 +6,13 @@ from collections.abc import Callable
 import msgspec
 
 from edged.base.labels import label_key
-from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError
 from edged.teach import commands
 from edged.teach.example import Kind
 from edged.teach.lesson import Lesson, Taken
 from edged.teach.library import Library
-from edged.teach.memory import give_back_memory
-from edged.teach.moment import Moment, Syllabus, level_dbfs
+from edged.teach.moment import Moment, Syllabus
 from edged.teach.notices import Notices, describe
 from edged.teach.recent import Recent
 from edged.teach.sound import SoundLesson
@@ -39,7 +37,8 @@ class Classroom:
     ) -> None:
         self._store, self._library, self._notices, self._later = store, library, notices, later
         self.lesson: Lesson | None = None
-        self._newest_samples: Array | None = None
+        self.level_dbfs: float | None = None
+        """Of the newest step, for a meter."""
         self._recent = Recent(Syllabus({}, 0, "float32"))
         self._waiting: tuple[Taken, str, str | None] | None = None
         """What the disk did not take, with its name for `undo` and the fault that ended it."""
@@ -60,12 +59,6 @@ class Classroom:
         return self.lesson is not None or self._recent.needs_audio
 
     @property
-    def level_dbfs(self) -> float | None:
-        """Of the newest step, for a meter."""
-        samples = self._newest_samples
-        return None if samples is None else round(level_dbfs(samples), 1)
-
-    @property
     def problem(self) -> str | None:
         if self._waiting is None:
             return None
@@ -81,7 +74,7 @@ class Classroom:
             self._recent = Recent(syllabus)
 
     def hear(self, moment: Moment) -> None:
-        self._newest_samples = moment.samples() if moment.is_sound else None
+        self.level_dbfs = round(moment.step.level_dbfs, 1) if moment.is_sound else None
         self._recent.add(moment)
         if (lesson := self.lesson) and moment.has_audio:
             try:
@@ -94,7 +87,7 @@ class Classroom:
     def gap(self, dropped_seconds: float) -> None:
         """The next audio will not follow on from the last. A lesson outlasts only a drop."""
         self._recent.clear()
-        self._newest_samples = None
+        self.level_dbfs = None
         if self.lesson and self.lesson.heard:
             if dropped_seconds:
                 self.lesson.skip(dropped_seconds)
@@ -199,8 +192,6 @@ class Classroom:
         except EdgedError as error:
             reason = str(error).rstrip(".")
             self._notices.tell(f'Nothing was kept of "{lesson.label}": {reason}.', ok=False)
-        del lesson
-        give_back_memory()
 
     def _keep(self, taken: Taken, what: str, fault: str | None) -> None:
         was_waiting, self._waiting = self._waiting, None

@@ -1,17 +1,12 @@
 """A step of live audio as the teacher gets it, and the plugins that examples are made with."""
 
 import contextlib
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from edged.analysers.scene.decision import Verdict
-from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.dsp.probe import ZERO_DBFS
 from edged.errors import EdgedError
 from edged.features import registry
 from edged.features.pipeline import Pipeline, Step, Window
@@ -21,8 +16,6 @@ from edged.plugin import Plugin
 from edged.teach.example import Row
 from edged.teach.store import Features, Store
 
-_LEVEL_STRIDE = 97
-"""Every so many samples are enough for a step's level."""
 _MAX_ZERO_SHARE = 0.5
 _BYTES_PER_ROW, _BYTES_PER_PLUGIN = 112, 1024
 
@@ -32,7 +25,7 @@ class Moment:
     """`step` was computed with `plugins`, and the scene analyser gave `verdict` on it.
 
     It ended `at` this Unix time, and at the time `ended` of the monotonic clock. Unless it
-    `has_audio`, the step's PCM is thinned to a few samples, which only give its level.
+    `has_audio`, the step's PCM is empty.
     """
 
     step: Step
@@ -55,24 +48,14 @@ class Moment:
     ) -> "Moment":
         seconds = len(step.pcm) / step.rate
         if not keep_audio:
-            step = replace(step, pcm=step.pcm[::_LEVEL_STRIDE].copy())
+            step = replace(step, pcm=step.pcm[:0].copy())
         return cls(step, plugins, verdict, at, ended, seconds, keep_audio)
-
-    def samples(self) -> Array:
-        """Enough to tell the level by."""
-        return self.step.pcm[::_LEVEL_STRIDE].copy() if self.has_audio else self.step.pcm
 
     @property
     def is_sound(self) -> bool:
         """Not mostly zeros or invalid samples."""
         mostly_zeros = self.step.zero_seconds > _MAX_ZERO_SHARE * self.seconds
         return self.step.window.signal.has_sound and not mostly_zeros
-
-
-def level_dbfs(samples: Array) -> float:
-    full_scale = 2.0**15 if samples.dtype == np.int16 else 1.0
-    power = samples.var(axis=0).mean() / full_scale**2
-    return 10 * math.log10(power) if power > 0 else ZERO_DBFS
 
 
 @dataclass(frozen=True)

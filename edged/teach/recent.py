@@ -15,7 +15,7 @@ from edged.features.pipeline import Window, check_plugin_errors
 from edged.model.world import priors, whiten
 from edged.teach.change import last_change
 from edged.teach.grouping import points
-from edged.teach.moment import Moment, Syllabus, level_dbfs
+from edged.teach.moment import Moment, Syllabus
 
 SECONDS = 30
 _MAX_AUDIO_BYTES = 6 << 20
@@ -41,7 +41,7 @@ class _Audio:
 
 @dataclass(frozen=True, slots=True)
 class _Kept:
-    samples: Array
+    level_dbfs: float
     signal: Signal
     frames: dict[str, Array]
     audio: _Audio | None
@@ -75,7 +75,7 @@ class Recent:
         channels = 2 if step.window.signal.layout == "stereo" else 1
         audio = _Audio.of(step.pcm[:, :channels], step.rate) if self.needs_audio else None
         frames = {} if audio else {name: step.frames[key] for name, key in keys.items()}
-        kept = _Kept(moment.samples(), step.window.signal, frames, audio)
+        kept = _Kept(step.level_dbfs, step.window.signal, frames, audio)
         if self._steps and self._steps[-1].form != kept.form:
             self.clear()
         self._steps.append(kept)
@@ -116,7 +116,7 @@ class Recent:
             if name != BACKBONE and name in known and known[name].record == records[name]
         }
         vectors = whiten(summaries) if summaries else np.zeros((len(steps), 1))
-        return points(vectors, np.array([level_dbfs(step.samples) for step in steps]))
+        return points(vectors, np.array([step.level_dbfs for step in steps]))
 
     def _window(self, so_far: Sequence[_Kept]) -> Window:
         steps = so_far[-self.syllabus.window_seconds // STEP_SECONDS :]
@@ -125,7 +125,7 @@ class Recent:
             for name, plugin in self.syllabus.plugins.items()
             if all(name in step.frames for step in steps)
         }
-        level = level_dbfs(np.concatenate([step.samples for step in steps]))
+        level = 10 * math.log10(np.mean([10 ** (step.level_dbfs / 10) for step in steps]))
         signal = replace(self._steps[-1].signal, level_dbfs=level)
         end, seconds = len(so_far) * STEP_SECONDS, len(steps) * STEP_SECONDS
         return Window(float(end), float(seconds), signal, summaries)

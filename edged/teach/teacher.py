@@ -23,6 +23,7 @@ from edged.features.pipeline import Step
 from edged.model.store import ModelStore
 from edged.plugin import Plugin
 from edged.teach import commands
+from edged.teach.memory import give_back_memory
 from edged.teach.moment import Moment
 from edged.teach.notices import describe
 from edged.teach.school import School
@@ -33,6 +34,8 @@ log = logging.getLogger(__name__)
 QUEUED_STEPS = 16
 BATCH_STEPS = 15
 """While no audio is needed, steps are handed over in batches, which saves waking the thread."""
+_STEPS_TO_SETTLE = 5
+"""By then the station has let go of an old model, and its memory can be given back."""
 
 T = TypeVar("T")
 
@@ -56,6 +59,7 @@ class Teacher:
         self._batch_lock = threading.Lock()
         self._school: School | None = None
         self._told: object = None
+        self._steps_since_news = 0
 
     def configure(self, numerics: Numerics, unnamed: UnnamedSettings) -> None:
         """The first call waits while the store is opened. A store that failed is tried again."""
@@ -138,6 +142,9 @@ class Teacher:
         try:
             while moments and self._school:
                 self._school.hear(moments.pop(0))
+                self._steps_since_news += 1
+                if self._steps_since_news == _STEPS_TO_SETTLE:
+                    give_back_memory()
         except Exception:  # a plugin may raise anything, and the work that follows must be done
             log.exception("teaching failed")
 
@@ -159,7 +166,7 @@ class Teacher:
         school.notices.save()
         news = school.notices.last_number, self._models.current
         if news != self._told:
-            self._told = news
+            self._told, self._steps_since_news = news, 0
             self.status, self.problem = school.status(), school.problem()
             self.sounds = school.sounds()
             self._on_change()
