@@ -1,6 +1,6 @@
 """How well unnamed scenes are found, and how well a correction finds the last change.
 
-    python -m benchmarks.unnamed DATA... [--folds 4,5] [--days N]
+    python -m benchmarks.unnamed DATA... [--folds 4,5] [--days N] [--only PART]
 
 Each DATA has a `manifest.csv`. Days are spliced from its recordings and played to a real teacher,
 which is not told how many there are. The backbone is used if it is installed. Last, a month of
@@ -20,7 +20,6 @@ import psutil
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.days import RATE, Place, Visit, choose, read_places, splice
-from edged.base.step import STEP_SECONDS
 from edged.features.pipeline import Pipeline, Step
 from edged.model.world import whiten
 from edged.teach.grouping import group
@@ -40,7 +39,7 @@ def play(pupil: Pupil, visits: Sequence[Visit]) -> list[Step]:
 
 def hear(pupil: Pupil, steps: Sequence[Step]) -> None:
     for step in steps:
-        pupil.now += STEP_SECONDS
+        pupil.now += len(step.pcm) / step.rate
         pupil.teacher.hear(step, pupil.plugins, None, pupil.now, wait=True)
 
 
@@ -83,7 +82,7 @@ def score_windows(steps: Sequence[Step], visits: Sequence[Visit]) -> float:
     return adjusted_rand_score(place_at(visits, middles), found)
 
 
-def measure_days(places: Sequence[Place], days: int, random: np.random.Generator) -> list[Step]:
+def measure_days(places: Sequence[Place], days: int, random: np.random.Generator) -> None:
     rows = []
     for pupil in fresh_pupils(days):
         count, began = int(random.integers(4, 9)), pupil.now
@@ -95,7 +94,6 @@ def measure_days(places: Sequence[Place], days: int, random: np.random.Generator
     index, share, exact, windows = np.mean(rows, axis=0)
     print(f"  the daemon's list: index {index:.2f} on {share:.0%} of time; right count {exact:.0%}")
     print(f"  every window: index {windows:.2f}")
-    return steps
 
 
 def measure_steady(places: Sequence[Place], random: np.random.Generator) -> None:
@@ -127,10 +125,12 @@ def measure_corrections(places: Sequence[Place], random: np.random.Generator) ->
     )
 
 
-def measure_month(steps: Sequence[Step]) -> None:
-    """The last day again and again: sound that changes every minute, day and night."""
-    light = [replace(step, pcm=step.pcm[::100].copy(), rate=RATE // 100) for step in steps]
+def measure_month(places: Sequence[Place], random: np.random.Generator) -> None:
+    """Six places again and again: sound that changes every minute, day and night."""
     for pupil in fresh_pupils(1):
+        steps = play(pupil, splice(choose(places, 6, random), random))
+        # To be quick, every fifth step stands for 10 s. Its PCM only tells that length.
+        light = [replace(s, pcm=s.pcm[:10].copy(), rate=1) for s in steps[4::STEPS_PER_WINDOW]]
         began = pupil.now
         for day in range(1, MONTH_DAYS + 1):
             while pupil.now < began + day * 86_400:
@@ -150,16 +150,19 @@ def main() -> None:
     parser.add_argument("data", nargs="+", type=Path, metavar="DATA")
     parser.add_argument("--folds", default="4,5", help="of a corpus that has folds")
     parser.add_argument("--days", type=int, default=12, help="for each corpus")
-    parser.add_argument("--no-month", action="store_true")
-    args, random = parser.parse_args(), np.random.default_rng(0)
+    parser.add_argument("--only", choices=("days", "steady", "corrections", "month"))
+    args = parser.parse_args()
     for data in args.data:
         places = read_places(data, args.folds.split(","))
         print(f"{data.name}: {len(places)} recordings")
-        steps = measure_days(places, args.days, random)
-        measure_steady(places, random)
-        measure_corrections(places, random)
-    if not args.no_month:
-        measure_month(steps)
+        if args.only in (None, "days"):
+            measure_days(places, args.days, np.random.default_rng(0))
+        if args.only in (None, "steady"):
+            measure_steady(places, np.random.default_rng(1))
+        if args.only in (None, "corrections"):
+            measure_corrections(places, np.random.default_rng(2))
+    if args.only in (None, "month"):
+        measure_month(places, np.random.default_rng(3))
 
 
 if __name__ == "__main__":

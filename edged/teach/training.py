@@ -100,9 +100,8 @@ class Training:
             lines = log.decode(errors="replace").strip().splitlines()
             if lines and "MemoryError" in lines[-1]:
                 raise _too_much_memory(limit)
-            raise EdgedError(
-                lines[-1] if lines else f"the trainer ended with status {process.returncode}."
-            )
+            last = lines[-1] if lines else f"the trainer ended with status {process.returncode}."
+            raise EdgedError(last.removeprefix("edged-train: ").rstrip(".") + ".")
         return self._out.read_bytes()
 
     def _watch(self, process: subprocess.Popen[bytes], limit: int) -> bytes:
