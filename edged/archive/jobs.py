@@ -23,6 +23,7 @@ from edged.archive.runner import Outcome, run_files
 from edged.archive.times import parse_zone
 from edged.dsp.frontend import Numerics
 from edged.errors import UsageError, did_you_mean
+from edged.features import registry
 from edged.features.pipeline import check_numerics
 from edged.model.file import BUNDLED, Model
 
@@ -72,7 +73,7 @@ def classify_job(model: PathLike, options: Options, levels: Measure | None = Non
         if job.features:
             raise UsageError(f'features: "{name}" cannot run, because {reason}')
     job = replace(job, setup=job.describe_setup(loaded))
-    job.loaded_model()  # while it is at hand, and before workers are forked
+    job.loaded_model()  # keeps `loaded` for the work, which would else read it again
     return job
 
 
@@ -102,7 +103,16 @@ def run_job(
         raise wrong("scheduler", "an address, such as tcp://10.0.0.5:8786", scheduler)
     if jobs and scheduler:
         raise UsageError("a scheduler has its own workers, so jobs cannot be set with it.")
+    if isinstance(job, Classify) and _has_unpackaged_plugin(job.loaded_model()):
+        if scheduler or (jobs or 1) > 1:
+            raise UsageError("the model has a plugin that is not installed, which workers need.")
+        return run_files(job, kind, files, jobs=1)
     return run_files(job, kind, files, identity=[job, paths], jobs=jobs, scheduler=scheduler)
+
+
+def _has_unpackaged_plugin(model: Model) -> bool:
+    entries = (registry.installed()[stored.plugin] for stored in model.info.plugins.values())
+    return any(entry.origin == registry.UNPACKAGED for entry in entries)
 
 
 def _zone(timezone: object) -> tzinfo | None:

@@ -20,7 +20,6 @@ class Progress:
         if total > 1 and sys.stderr and sys.stderr.isatty():
             from tqdm import tqdm
 
-            tqdm.monitor_interval = 0  # no thread, since workers are forked
             self._bar = tqdm(total=total, initial=self._done, unit="file", leave=False, miniters=1)
 
     def advance(self) -> None:

@@ -25,7 +25,8 @@ _Reply: TypeAlias = bytes | EdgedError
 _BATCH_FILES, _BATCH_BYTES = 16, 4 << 20
 """Small files go to a worker together, since each trip costs a share of their own time."""
 _BATCHES_PER_WORKER = 3
-_WORTH_WORKERS_BYTES = 1 << 20
+_WORTH_WORKERS_BYTES = 16 << 20
+"""Less audio than this is done before workers have started."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,9 @@ def _replies(
 ) -> Generator[tuple[int, _Reply], None, None]:
     """For each file its index and its reply, in the order in which they finish."""
     sizes = {index: _size(file) for index, file in files.items()}
-    count = min(jobs or core_count(), len(files))
-    is_small = jobs is None and sum(sizes.values()) < _WORTH_WORKERS_BYTES
-    if not files or (not scheduler and (count == 1 or is_small)):
+    is_small = len(files) < 2 or sum(sizes.values()) < _WORTH_WORKERS_BYTES
+    count = min(jobs or (1 if is_small else core_count()), len(files))
+    if not files or (count == 1 and not scheduler):
         for index, file in files.items():
             yield index, _attempt(work, Path(file), file)
         return

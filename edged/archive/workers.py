@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from typing import Any, Protocol
@@ -15,6 +16,8 @@ from edged.errors import EdgedError, require_extra
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 10
+_PARENT_CHECK_SECONDS = 0.5
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 class Workers(Protocol):
@@ -31,11 +34,14 @@ class Workers(Protocol):
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """The cores that this process may use, within any container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 class Processes:
-    """Forked, so they start at once, and know the plugins that a notebook has defined."""
+    """Fresh processes. A fork of one that has decoded audio can hang on FFmpeg's threads."""
 
     death: type[BaseException] = BrokenExecutor
 
@@ -43,38 +49,34 @@ class Processes:
         self.count = count
         self._pool = self._new_pool()
 
-    def _new_pool(self) -> ProcessPoolExecutor:
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        return ProcessPoolExecutor(self.count, context, _prepare_process)
+    def _new_pool(self) -> Any:
+        import loky
+
+        return loky.ProcessPoolExecutor(
+            self.count, initializer=_prepare_process, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         try:
-            return self._pool.submit(function, *arguments)
+            future: Future[Any] = self._pool.submit(function, *arguments)
         except BrokenExecutor:
             self.close()
             self._pool = self._new_pool()
-            return self._pool.submit(function, *arguments)
+            future = self._pool.submit(function, *arguments)
+        return future
 
     def close(self) -> None:
-        for process in list(self._pool._processes.values()):  # kill_workers(), from Python 3.14
-            process.kill()
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(kill_workers=True)
 
 
-def _prepare_process() -> None:
+def _prepare_process(parent: int) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(_PARENT_CHECK_SECONDS)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
-        from threadpoolctl import threadpool_limits
-
-        threadpool_limits(1)
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent, "this runs in a worker"
-    parent.join()
-    os._exit(1)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 class Cluster:

@@ -1,7 +1,9 @@
 import hashlib
 import json
+import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from edged.cli import main
@@ -58,3 +60,27 @@ def test_a_stereo_plugin_on_mono_audio(export, capsys, caplog):
 def test_the_recording_is_never_overwritten(export, tmp_path):
     assert main(["features", "a.wav", "--out", "a.wav"]) == 2
     assert (tmp_path / "a.wav").read_bytes().startswith(b"RIFF")
+
+
+def test_a_table_has_a_row_for_each_window(export, tmp_path):
+    arrays = export("--features", "mspc,mfcc")
+    assert main(["features", "a.wav", "--features", "mspc,mfcc", "--out", "a.csv"]) == 0
+    table = pd.read_csv("a.csv", index_col="time")
+    assert table.index.tolist() == [2, 4, 5]
+    columns = [f"mfcc.{column}" for column in arrays["mfcc.columns"]]
+    assert (table[columns].to_numpy(np.float32) == arrays["mfcc.summaries"]).all()
+    assert main(["features", "a.wav", "--out", "a.mat"]) == 2
+    assert not (tmp_path / "a.mat").exists()
+
+
+def test_memory_grows_by_little_more_than_the_output(export, tmp_path):
+    export("--features", "mfcc")
+    write_wav(tmp_path / "long.wav", np.tile(generate("rain", 10, rate=8000), (120, 1)), 8000)
+    (tmp_path / "wide.toml").write_text("[plugins.mspc]\n[plugins.mfcc]\n[plugins.texture]\n")
+    tracemalloc.start()
+    try:
+        assert main(["features", "long.wav", "--recipe", "wide.toml", "--out", "long.npz"]) == 0
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.5 * (tmp_path / "long.npz").stat().st_size

@@ -1,5 +1,6 @@
 """A sound level meter's detectors. Every figure is a mean square, with full scale at 1."""
 
+import copy
 import math
 from functools import lru_cache
 from typing import NamedTuple
@@ -42,15 +43,16 @@ class Meter:
 
     def __init__(self, rate: int, channels: int) -> None:
         self.rate, self.channels = rate, channels
-        self._channels = [_Channel(rate) for _ in range(channels)]
+        self._channels = [_Channel(rate)]
+        """One stands for both, for as long as they have been the same."""
         self._fast = 0.0
         self._unsettled_blocks = round(_SETTLING_SECONDS * rate / BLOCK)
 
     def measure(self, pcm: Array) -> Measurement:
         """`pcm` is int16 or float32, shaped (samples, channels), from a block to 10 s long."""
-        parts = [
-            channel.measure(samples) for channel, samples in zip(self._channels, pcm.T, strict=True)
-        ]
+        if len(self._channels) < self.channels and not np.array_equal(*pcm.T):
+            self._channels.append(copy.deepcopy(self._channels[0]))
+        parts = [channel.measure(pcm[:, index]) for index, channel in enumerate(self._channels)]
         a_powers = np.array([part.a_powers for part in parts], np.float64).mean(axis=0)
         fast = self._follow_fast(a_powers)
         settled = fast[self._unsettled_blocks :]
@@ -59,8 +61,8 @@ class Meter:
         return Measurement(
             seconds=len(pcm) / self.rate,
             a_powers=a_powers,
-            c_power=sum(part.c_power for part in parts) / self.channels,
-            z_power=sum(part.z_power for part in parts) / self.channels,
+            c_power=sum(part.c_power for part in parts) / len(parts),
+            z_power=sum(part.z_power for part in parts) / len(parts),
             c_peak=max(part.c_peak for part in parts),
             octaves=dict(zip(band_names(self.rate), octaves.tolist(), strict=True)),
             fast_highest=float(fast.max()),

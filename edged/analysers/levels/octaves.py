@@ -24,12 +24,14 @@ _HIGHEST_CENTRE = 0.19
 """As a share of a lower tier's rate. Such a band ends before the aliases begin."""
 _CYCLES = 5.3
 """A filter's length in periods of its tier's lowest centre."""
-_EDGE_WIDTH = 0.12
+_EDGE_WIDTH = 0.128
 """The standard deviation of a band's soft edge, as a share of the edge's frequency."""
 _LOW_PASS_TAPS, _LOW_PASS_BETA = 72, 6.0
 _READINGS = 4
 """Of each envelope per block. The first tier's blocks are so brief that one does."""
-_BLIND_TO_DEGREE = 2
+_FADE = 0.25
+"""The share of a filter over which each of its ends fades to zero."""
+_BLIND_TO_DEGREE = 3
 _GRID = 1024
 
 
@@ -132,7 +134,7 @@ def _band_pass(centre: float, length: int) -> Array:
     power = above(centre / _RATIO**0.5) - above(centre * _RATIO**0.5)
     times = np.arange(length) - (length - 1) / 2
     centred = np.sqrt(2 * power.clip(0)) * np.exp(2j * np.pi * frequencies * times[0])
-    fade = np.sin(np.pi / 2 * np.minimum(4 * (0.5 - np.abs(times) / length), 1)) ** 2
+    fade = np.sin(np.pi / 2 * np.minimum((0.5 - np.abs(times) / length) / _FADE, 1)) ** 2
     taps = np.fft.ifft(centred)[:length] * fade
     # Rumble is often 60 dB above a band. A filter that is blind to slow curves keeps it out.
     curves = np.vander(times / length, _BLIND_TO_DEGREE + 1)
