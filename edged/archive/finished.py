@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edged import __version__
+from edged.base.folders import cache_folder
 from edged.errors import EdgedError
 
 log = logging.getLogger(__name__)
@@ -26,10 +27,9 @@ class Finished:
         if run is not None:
             digest = hashlib.sha256(ascii([__version__, *run]).encode()).hexdigest()
             try:
-                cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-                self._open_kept(cache / "edged" / "unfinished" / f"{digest[:24]}.sqlite")
+                self._open_kept(cache_folder() / "unfinished" / f"{digest[:24]}.sqlite")
                 return
-            except (OSError, RuntimeError, sqlite3.Error) as error:
+            except (OSError, sqlite3.Error) as error:
                 log.warning("If this run is interrupted, it cannot be resumed: %s", error)
         self._database = _connect("")
 

@@ -15,7 +15,7 @@ from edged.analysers.contract import Analyser
 from edged.analysers.levels.analyser import LevelReading, LevelsAnalyser
 from edged.analysers.listener import Heard, Listener
 from edged.analysers.scene.analyser import SceneAnalyser
-from edged.analysers.scene.decision import judge, judge_recording
+from edged.analysers.scene.decision import Verdict, judge, judge_recording
 from edged.analysers.scene.timeline import Timeline
 from edged.analysers.sounds.analyser import SoundsAnalyser
 from edged.analysers.sounds.findings import SoundSpan
@@ -115,13 +115,17 @@ class Classify(Job[Classification]):
         scores: list[WindowScores] = []
 
         def windows() -> Iterator[Window]:
+            window = None
             for heard in hearing:
+                window = heard.step.window
+                timeline.add(window, _verdict_in(heard.findings))
                 if self.scores:
-                    scores.append(self._scored(model, heard.step.window, started))
-                yield heard.step.window
+                    scores.append(self._scored(model, window, started))
+                yield window
+            if window:  # a short recording's scene is settled only by its end
+                timeline.add(window, _verdict_in(hearing.findings))
 
-        stream = timeline.follow(windows()) if self.timeline else windows()
-        verdict = judge_recording(model, stream, self.min_confidence)
+        verdict = judge_recording(model, windows(), self.min_confidence)
         if verdict is None:
             raise EdgedError(f"it is too short: a scene needs at least {STEP_SECONDS} s of audio.")
         scenes = [
@@ -181,7 +185,7 @@ class _FeaturesOnly:
 
 
 class _Hearing:
-    """Gives each step of `audio`. After the last, `findings` are all its sounds and levels."""
+    """Gives each step. Then `findings` are all sounds, all levels and what was left open."""
 
     def __init__(self, audio: Audio, listener: Listener) -> None:
         self._audio, self._listener = audio, listener
@@ -220,6 +224,10 @@ class _Hearing:
 def _load(model: str, setup: str) -> Model:
     """`setup` holds the model's digest, so a file that was trained again is read again."""
     return Model.load(model)
+
+
+def _verdict_in(findings: list[object]) -> Verdict | None:
+    return next((finding for finding in findings if isinstance(finding, Verdict)), None)
 
 
 def _span(

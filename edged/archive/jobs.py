@@ -103,15 +103,16 @@ def run_job(
         raise wrong("scheduler", "an address, such as tcp://10.0.0.5:8786", scheduler)
     if jobs and scheduler:
         raise UsageError("a scheduler has its own workers, so jobs cannot be set with it.")
-    if isinstance(job, Classify) and _has_unpackaged_plugin(job.loaded_model()):
+    if _has_unpackaged_plugin(job):
         if scheduler or (jobs or 1) > 1:
             raise UsageError("the model has a plugin that is not installed, which workers need.")
         return run_files(job, kind, files, jobs=1)
     return run_files(job, kind, files, identity=[job, paths], jobs=jobs, scheduler=scheduler)
 
 
-def _has_unpackaged_plugin(model: Model) -> bool:
-    entries = (registry.installed()[stored.plugin] for stored in model.info.plugins.values())
+def _has_unpackaged_plugin(job: object) -> bool:
+    stored = job.loaded_model().info.plugins.values() if isinstance(job, Classify) else ()
+    entries = (registry.installed()[record.plugin] for record in stored)
     return any(entry.origin == registry.UNPACKAGED for entry in entries)
 
 

@@ -1,14 +1,12 @@
 """Where the work on each file runs: in processes on this machine, or on a Dask cluster."""
 
 import logging
-import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import Any, Protocol
 
 from edged.errors import EdgedError, require_extra

@@ -18,7 +18,7 @@ from edged.archive.jobs import classify_job
 from edged.archive.runner import run_files
 from edged.cli import main
 from edged.errors import EdgedError
-from tests.rigs.archive import obey, orders, starts, wait_until
+from tests.rigs.orders import obey, orders, starts, wait_until
 
 
 @pytest.fixture

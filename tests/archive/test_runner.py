@@ -10,13 +10,13 @@ import pytest
 from edged.archive.files import find_recordings
 from edged.archive.runner import run_files
 from edged.errors import EdgedError
-from tests.rigs.archive import obey, orders, starts, wait_until
+from tests.rigs.orders import obey, orders, starts, wait_until
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = """
 import sys
 from edged.archive.runner import run_files
-from tests.rigs.archive import obey
+from tests.rigs.orders import obey
 for outcome in run_files(obey, str, sys.argv[1:], identity=["test"], jobs=2):
     print(outcome.result or outcome.error, flush=True)
 """

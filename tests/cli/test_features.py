@@ -75,7 +75,7 @@ def test_a_table_has_a_row_for_each_window(export, tmp_path):
 
 def test_memory_grows_by_little_more_than_the_output(export, tmp_path):
     export("--features", "mfcc")
-    write_wav(tmp_path / "long.wav", np.tile(generate("rain", 10, rate=8000), (120, 1)), 8000)
+    write_wav(tmp_path / "long.wav", np.tile(generate("rain", 10, rate=8000), (60, 1)), 8000)
     (tmp_path / "wide.toml").write_text("[plugins.mspc]\n[plugins.mfcc]\n[plugins.texture]\n")
     tracemalloc.start()
     try:

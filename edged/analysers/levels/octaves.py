@@ -24,14 +24,14 @@ _HIGHEST_CENTRE = 0.19
 """As a share of a lower tier's rate. Such a band ends before the aliases begin."""
 _CYCLES = 5.3
 """A filter's length in periods of its tier's lowest centre."""
-_EDGE_WIDTH = 0.128
+_EDGE_WIDTH = 0.127
 """The standard deviation of a band's soft edge, as a share of the edge's frequency."""
 _LOW_PASS_TAPS, _LOW_PASS_BETA = 72, 6.0
 _READINGS = 4
 """Of each envelope per block. The first tier's blocks are so brief that one does."""
-_FADE = 0.25
+_FADE = 0.16
 """The share of a filter over which each of its ends fades to zero."""
-_BLIND_TO_DEGREE = 3
+_BLIND_TO_DEGREE = 4
 _GRID = 1024
 
 

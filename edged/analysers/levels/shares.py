@@ -7,6 +7,7 @@ from typing import NamedTuple
 from edged.analysers.levels.meter import Measurement
 from edged.analysers.scene.decision import Verdict
 from edged.analysers.sounds.findings import SoundChange
+from edged.base.labels import NO_INPUT, UNCERTAIN
 from edged.dsp.arithmetic import Array
 
 _HINDSIGHT_SECONDS = 12
@@ -49,7 +50,8 @@ class Shares:
         """Take what the other analysers found in a step, before that step's pieces."""
         for finding in findings:
             if isinstance(finding, Verdict):
-                self._scene = finding.scene
+                # A gated input says no_input between its sounds, which were input all the same.
+                self._scene = UNCERTAIN if finding.scene == NO_INPUT else finding.scene
             elif isinstance(finding, SoundChange) and finding.on:
                 self._on.add(finding.sound)
                 counted = self._counted_until.get(finding.sound, 0.0)
