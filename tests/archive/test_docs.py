@@ -39,7 +39,9 @@ def test_the_python_examples(workplace):
 
 @pytest.mark.parametrize("page", ["classify.md", "levels.md"])
 def test_the_command_examples(workplace, page):
-    lines = re.findall(r"^    edged ((?:classify|levels|features) .*)", (DOCS / page).read_text(), re.M)
+    lines = re.findall(
+        r"^    edged ((?:classify|levels|features) .*)", (DOCS / page).read_text(), re.M
+    )
     examples = [line for line in lines if not re.search(r"\[|--scheduler", line)]
     assert len(examples) > 1
     for example in examples:
