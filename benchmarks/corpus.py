@@ -36,8 +36,8 @@ def mono_recipe() -> Recipe:
     return replace(recipe, plugins={k: p for k, p in recipe.plugins.items() if k != "binaural"})
 
 
-def read(path: Path) -> tuple[Array, int]:
-    with open_audio(path) as audio:
+def read(path: Path, start: float = 0.0, end: float | None = None) -> tuple[Array, int]:
+    with open_audio(path, start=start, end=end) as audio:
         return np.concatenate(list(audio.blocks)), audio.rate
 
 

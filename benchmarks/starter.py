@@ -1,22 +1,28 @@
-"""Make the starter model from openly licensed recordings, or score it on TUT Acoustic Scenes."""
+"""Rebuild what ships in `models/` from openly licensed recordings. It needs the backbone.
+
+DATA holds the folders `open` and `sounds`, each with a `manifest.csv` that gives `path`, `label`,
+`group`, `licence` and `credit`.
+"""
 
 import argparse
 import csv
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edged.model.file import Model
+from benchmarks import surroundings
+from benchmarks.broad import Broad
+from benchmarks.corpus import mono_recipe
+from benchmarks.world import fit_prior
+from edged.features import stored
+from edged.model import world
 from edged.train.corpus import load_corpus
-from edged.train.dataset import read_data
-from edged.train.evaluation import score_model
-from edged.train.extract import Extractor
-from edged.train.metrics import Summary, summarise
+from edged.train.examples import Clip
+from edged.train.extract import Extractor, Recording
+from edged.train.fit import fit
 
 MODELS = Path(__file__).parent.parent / "models"
+FOLDERS = ("open", "sounds")
 # The starter's label: the labels that train it, and the TUT labels that test it.
 LABELS = {
     "nature": ("forest park", "forest_path park"),
@@ -32,53 +38,44 @@ TRAINS, TESTS = (
 )
 
 
-def make(data: Path, recipe: Path, out: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        manifest = Path(folder, "manifest.csv")
-        with manifest.open("w", newline="") as file:
-            rows = [
-                (entry.path.absolute(), TRAINS[entry.label], entry.group)
-                for entry in read_data(data)
-                if entry.label in TRAINS
-            ]
-            csv.writer(file).writerows([("path", "label", "group"), *rows])
-        words: Sequence[str | Path] = ["fit", manifest, "--recipe", recipe, "--out", out]
-        subprocess.run([sys.executable, "-m", "edged.train", *words], check=True)
+def relabelled(clips: Sequence[Recording], labels: dict[str, str]) -> list[Recording]:
+    return [replace(clip, label=labels[clip.label]) for clip in clips if clip.label in labels]
 
 
-def credit(data: Path, card: Path) -> None:
-    """Rewrite the table that ends the card, from the manifest's `credit` and `licence`."""
-    with (data / "manifest.csv").open(newline="") as file:
-        used = [row for row in csv.DictReader(file) if row["label"] in TRAINS]
-    rows = {
-        f"| {TRAINS[r['label']]} | {r['credit']} | {r['licence']} | {r['change']} |" for r in used
-    }
-    header = "| Label | Recording | Licence | Part used |\n|---|---|---|---|\n"
-    card.write_text(card.read_text().partition(header)[0] + header + "\n".join(sorted(rows)) + "\n")
+def starter(clips: Sequence[Clip], placed: Sequence[Clip]) -> bytes:
+    recipe = replace(mono_recipe(), name="starter")
+    return fit([*clips, *placed], recipe, classifier=Broad(placed=len(placed)))
 
 
-def score(data: Path, model: Model) -> Summary:
-    entries = [replace(e, label=TESTS[e.label]) for e in read_data(data) if e.label in TESTS]
-    return summarise(score_model(model, load_corpus(entries, Extractor(model.plugins)).clips))
+def credits(data: Path) -> str:
+    rows = set()
+    for folder in FOLDERS:
+        with (data / folder / "manifest.csv").open(newline="") as file:
+            for row in csv.DictReader(file):
+                label, part = TRAINS.get(row["label"], "prior only"), row.get("change", "")
+                rows.add(f"| {label} | {row['credit']} | {row['licence']} | {part} |\n")
+    return "".join(sorted(rows))
 
 
-def report(data: Path) -> Iterator[tuple[str, str]]:
-    summary = score(data, Model.load("starter"))
-    yield "Starter: balanced accuracy", f"{summary.balanced_accuracy:.1%}"
-    yield "Starter: clips that it names", f"{summary.named_share:.1%}"
-    yield "Starter: right when it names one", f"{summary.named_accuracy or 0:.1%}"
-    for label, found in summary.labels.items():
-        yield f"Starter: {label} clips found", f"{found.recall:.0%} of {found.clips}"
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data, recipe = parser.parse_args().data, mono_recipe()
+    if recipe.absent:
+        parser.error("install the backbone first: edged backbone install")
+    extractor = Extractor.for_recipe(recipe)
+    scenes, sounds = (load_corpus(data / folder, extractor).clips for folder in FOLDERS)
+    (MODELS / world.FILE).write_bytes(stored.encode(fit_prior(scenes + sounds, recipe.plugins)))
+    world.priors.cache_clear()
+    clips = relabelled(scenes, TRAINS)
+    placed = list(surroundings.scenes(clips, extractor))
+    (MODELS / "starter.onnx").write_bytes(starter(clips, placed))
+    card, header = (
+        MODELS / "starter.md",
+        "| Label | Recording | Licence | Part used |\n|---|---|---|---|\n",
+    )
+    card.write_text(card.read_text().partition(header)[0] + header + credits(data))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["make", "score"])
-    parser.add_argument("data", type=Path, help="a folder with manifest.csv")
-    args = parser.parse_args()
-    if args.action == "make":
-        make(args.data, MODELS / "starter.toml", MODELS / "starter.onnx")
-        credit(args.data, MODELS / "starter.md")
-    else:
-        for row in report(args.data):
-            print(*row, sep=": ")
+    main()
