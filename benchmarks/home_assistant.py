@@ -177,7 +177,9 @@ def check(home: HomeAssistant, broker: Broker, start: Callable[..., Room]) -> No
     room.stop()
     for limit in ("max_packet_size 1024", ""):
         broker.options = limit
+        births.messages.clear()
         broker.restart()
+        births.wait_for("status", "online", timeout=120)
         room = start(remote_control=False)
         home.expect(f"a broker with {limit or 'no limit again'}", shows_the_daemons_scene)
         home.expect("the same entities", lambda e: len(e) == 7 and e[LOUD]["state"] == "off")
@@ -228,6 +230,8 @@ def main() -> int:
         check(home, broker, start)
         check_all_sounds(home, broker, folder)
         complaints = home.complaints()
+        if complaints:
+            print(home.log.read_text(), file=sys.stderr)
         print(*complaints, f"{len(complaints)} warnings from Home Assistant", sep="\n")
     return 1 if complaints else 0
 

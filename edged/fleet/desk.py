@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from edged.errors import EdgedError
 from edged.outputs.mqtt import refusals
 from edged.outputs.mqtt.client import Received
-from edged.outputs.mqtt.connection import Connection, HungUpError, Message, connect
+from edged.outputs.mqtt.connection import Connection, HungUpError, Message
+from edged.outputs.mqtt.negotiation import connect
 from edged.outputs.mqtt.settings import MqttSettings
 
 QUIET_SECONDS = 0.3

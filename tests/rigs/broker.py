@@ -154,7 +154,7 @@ class Subscriber:
         self._subscribed, self._marked = threading.Event(), threading.Event()
         client_id = f"edged_watcher_{uuid.uuid4().hex}"
         self.client = client = Client(CallbackAPIVersion.VERSION2, client_id, not lasting)
-        client.on_connect = lambda *_: client.subscribe([(topic, 1), (self._marker, 1)])
+        client.on_connect = lambda *_: self.client.subscribe([(topic, 1), (self._marker, 1)])
         client.on_subscribe = lambda *_: self._subscribed.set()
         client.on_message = self._on_message
         client.reconnect_delay_set(0.1, 0.2)
@@ -207,6 +207,8 @@ class Subscriber:
     def close(self):
         self.client.disconnect()
         self.client.loop_stop()
+        # Without these cycles, its sockets close now and not at some later collection.
+        self.client.on_connect = self.client.on_subscribe = self.client.on_message = None
 
     def __enter__(self):
         return self

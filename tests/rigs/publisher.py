@@ -118,7 +118,7 @@ def make_device(tmp_path, monkeypatch):
     monkeypatch.setattr(link, "LONGEST_RETRY_SECONDS", 0.4)
     monkeypatch.setattr(refusals, "RETRY_SECONDS", 0.1)
     monkeypatch.setattr(replay, "EVENTS_PER_SECOND", 10_000)
-    monkeypatch.setattr(discovery, "NEW_OPTIONS_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(discovery, "SETTLE_SECONDS", 0.01)
 
     def make(url, on_command=None, name="hall", **settings):
         device = Device(url, tmp_path / name, name, on_command, **settings)

@@ -5,6 +5,7 @@ once whether it would take one, and Mosquitto passes it on only after the releas
 may pass it on at once, so the real topics are tried only after a trial on a spare one.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,7 +15,8 @@ from typing import NamedTuple
 from edged.base.messages import Health, Vocabulary
 from edged.errors import EdgedError
 from edged.outputs.mqtt import discovery, entities, refusals
-from edged.outputs.mqtt.connection import Connection, HungUpError, Limits, Message, connect
+from edged.outputs.mqtt.connection import Connection, HungUpError, Limits, Message
+from edged.outputs.mqtt.negotiation import connect
 from edged.outputs.mqtt.publisher import NO_RETAIN_FOR_FLEET, limit_notes
 from edged.outputs.mqtt.settings import MqttSettings
 
@@ -22,6 +24,7 @@ MIN_PACKET_BYTES = 1024
 """Events and health fit in this, and everything else can be cut down or split to fit."""
 
 SPARE_TOPIC = "check"
+ECHO_SECONDS = 3.0
 
 
 class Check(NamedTuple):
@@ -78,6 +81,8 @@ class _Trial:
             limits, will_refused = connection.limits, connection.will_refused
         self._open = partial(Connection, self._settings, self._client_id, limits)
         problems = [*self._read_problems(), *self._write_problems(limits)]
+        if self._settings.remote_control and not problems and self._is_deaf():
+            problems.append(refusals.describe_deafness(self._base))
         if will_refused:
             problems.append(refusals.describe_will(will_refused, will.topic))
         if limits.packet_bytes < MIN_PACKET_BYTES:
@@ -141,6 +146,18 @@ class _Trial:
                 refused[reason].append(named)
         for reason, topics in refused.items():
             yield refusals.describe("publish", reason, topics)
+
+    def _is_deaf(self) -> bool:
+        """Mosquitto's access list grants any subscription, and then passes nothing on."""
+        spare, deadline = self._base + SPARE_TOPIC, time.monotonic() + ECHO_SECONDS
+        with suppress(HungUpError), self._open() as connection:
+            if connection.subscribe(spare) or connection.send(Message(spare, b"", retain=False)):
+                return False
+            connection.sync()
+            while not connection.received and (left := deadline - time.monotonic()) > 0:
+                connection.wait(left)
+            return not connection.received
+        return False
 
     def _holds_back(self, spare: str) -> bool | None:
         """Whether an unreleased message stays with the broker. None if that cannot be seen."""

@@ -26,7 +26,6 @@ PUBLISH_OVERHEAD_BYTES = 10
 """The most that a PUBLISH adds to its topic and payload: type, lengths, id and no properties."""
 
 _WAKES_PER_KEEPALIVE = 3
-_OLD_BROKER = "Unsupported protocol version"
 
 
 class BrokerError(EdgedError):
@@ -72,53 +71,6 @@ class Limits(NamedTuple):
     def room(self, topic: str) -> int:
         """The largest payload that can be sent to `topic`."""
         return self.packet_bytes - len(topic.encode()) - PUBLISH_OVERHEAD_BYTES
-
-
-def connect(settings: MqttSettings, client_id: str, will: Message | None = None) -> "Connection":
-    """Log in with the newest protocol that the broker has, and within its limits.
-
-    If only the will stands in the way, the connection has none, and `will_refused` says why.
-    """
-    limits = _greet(settings, client_id)
-    try:
-        return Connection(settings, client_id, limits, will)
-    except (LoginRefusedError, HungUpError) as error:
-        if will is None:
-            raise
-        connection = Connection(settings, client_id, limits)
-        if not isinstance(error, LoginRefusedError):
-            # A restart looks the same as a refusal, so the will gets a second chance.
-            connection.close()
-            try:
-                return Connection(settings, client_id, limits, will)
-            except HungUpError:
-                connection = Connection(settings, client_id, limits)
-        connection.will_refused = getattr(error, "reason", "it hangs up")
-        return connection
-
-
-def _greet(settings: MqttSettings, client_id: str) -> Limits:
-    """Learn the limits from a login with no will, since the will has to be within them."""
-
-    def try_mqtt_5() -> Limits:
-        try:
-            with Connection(settings, client_id, None) as greeting:
-                return greeting.limits
-        except LoginRefusedError as error:
-            if error.reason != _OLD_BROKER:
-                raise
-            return Limits(mqtt_5=False)
-
-    try:
-        return try_mqtt_5()
-    except (HungUpError, NoAnswerError):
-        # Some brokers without MQTT 5 hang up or say nothing, but so does one that is starting.
-        # Only a broker that takes 3.1.1 and still fails at 5 is taken for an old one.
-        Connection(settings, client_id, Limits(mqtt_5=False)).close()
-    try:
-        return try_mqtt_5()
-    except (HungUpError, NoAnswerError):
-        return Limits(mqtt_5=False)
 
 
 class Connection:

@@ -17,8 +17,8 @@ from edged.outputs.mqtt.entities import Entities
 from edged.outputs.mqtt.link import Link
 from edged.outputs.mqtt.settings import MqttSettings
 
-NEW_OPTIONS_PAUSE_SECONDS = 0.5
-"""Home Assistant applies new options in a task, which a scene that is sent at once overtakes."""
+SETTLE_SECONDS = 0.5
+"""Home Assistant applies new options and removals in tasks, which the next message can overtake."""
 
 SPLIT_TOPIC = "discovery"
 
@@ -90,7 +90,8 @@ class Announcer:
         self._split_topic = self._description.base + SPLIT_TOPIC
         self._announced: dict[str, Message] = {}
         self._known_options: set[str] = set()
-        self.split = False
+        self._last_retired: str | None = None
+        self._split = False
 
     def announce(
         self,
@@ -109,34 +110,46 @@ class Announcer:
         components = description.entities(vocabulary, scenes)
         wanted = description.messages(components, limits)
         gone = entities.withdrawals(stale)
-        was_split = self.split if self._announced else SPLIT_TOPIC in found
-        self.split = description.topic() not in wanted
+        was_split = self._split if self._announced else SPLIT_TOPIC in found
+        self._split = description.topic() not in wanted
         if was_split:
-            keys = [*gone] if self.split else [*gone, *components]
-            for key in keys:
+            for key in gone:
                 self._link.clear(description.topic(key))
-            if not self.split:
+            if not self._split:
+                self._retire(map(description.topic, components))
                 self._link.clear(self._split_topic)
-        elif self.split:
+        elif self._split:
             if self._announced or "status" in found:
-                self._link.clear(description.topic())
+                self._retire([description.topic()])
         elif gone:
             self._link.put_once(description.message(components | gone))
             self._announced = {}
         for topic, message in wanted.items():
             if self._announced.get(topic) != message:
                 self._link.put(message)
-        if self.split and not (was_split and self._announced):
+        if self._split and not (was_split and self._announced):
             self._link.put(Message(self._split_topic, b"split"))
         self._announced = wanted
 
+    def _retire(self, topics: Iterable[str]) -> None:
+        """Remove the entities that are about to be announced on other topics.
+
+        A broker's limit changes with a restart, so Home Assistant may not be back yet. These
+        therefore stay among the latest values, which go again when it is.
+        """
+        for topic in topics:
+            self._link.put(Message(topic, b""))
+            self._last_retired = topic
+
     def pause_after(self, message: Message) -> float:
         """How long Home Assistant needs, after `message`, before it can take the next."""
+        if not message.payload:
+            return SETTLE_SECONDS if message.topic == self._last_retired else 0
         topics = (self._description.topic(), self._description.topic("scene"))
-        if message.topic not in topics or not message.payload:
+        if message.topic not in topics:
             return 0
         options = set(
             msgspec.json.decode(message.payload)["components"]["scene"].get("options", ())
         )
         added, self._known_options = options - self._known_options, options
-        return NEW_OPTIONS_PAUSE_SECONDS if added else 0
+        return SETTLE_SECONDS if added else 0

@@ -199,11 +199,11 @@ class Link:
         self._begin(connection)
         while not self._closing.is_set():
             self._clear_nudges()
-            self._listen(connection)
             self._retry_refused()
+            self._listen(connection)
             if not (self._send_next(connection) or connection.received or self._closing.is_set()):
                 self._idle = True
-                connection.wait(self._replay.delay() or refusals.RETRY_SECONDS, self._wake)
+                connection.wait(self._replay.wait_seconds or refusals.RETRY_SECONDS, self._wake)
         deadline = time.monotonic() + CLOSE_SECONDS / 2
         while time.monotonic() < deadline and self._send_next(connection):
             pass
@@ -262,8 +262,7 @@ class Link:
         """False if there is nothing to send now."""
         if self._abandoned:
             return False
-        if self._pending or self._owes_online:
-            self._idle = False
+        self._idle = False
         if message := self._pending.take():
             if self._send(connection, message):
                 self._closing.wait(self._device.on_sent(message))

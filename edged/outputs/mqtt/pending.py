@@ -23,6 +23,7 @@ class Pending:
 
     def put(self, message: Message) -> None:
         with self._lock:
+            self._latest.pop(message.topic, None)  # A resend keeps the order of the last changes.
             self._latest[message.topic] = message
             self._queue.append(message)
             if len(self._queue) > MAX_QUEUED:

@@ -9,11 +9,12 @@ import msgspec
 
 from edged.base import messages
 from edged.journal.outbox import Outbox
-from edged.outputs.mqtt import discovery, login
+from edged.outputs.mqtt import discovery, login, refusals
 from edged.outputs.mqtt.client import Received
 from edged.outputs.mqtt.commands import CommandHandler, RemoteControl
-from edged.outputs.mqtt.connection import Limits, Message, connect
+from edged.outputs.mqtt.connection import Limits, Message
 from edged.outputs.mqtt.link import Interest, Link
+from edged.outputs.mqtt.negotiation import connect
 from edged.outputs.mqtt.replay import Replay
 from edged.outputs.mqtt.settings import MqttSettings
 from edged.outputs.mqtt.topics import SURVEYED, Topics
@@ -121,6 +122,8 @@ class Publisher:
     def _problems(self, limits: Limits | None) -> Iterator[str | None]:
         yield from self._link.refusals.problems
         yield self._link.problem
+        if self._control and self._topics.reads_back is False and not self._link.refusals.problems:
+            yield refusals.describe_deafness(self._base)
         if self._follower:
             yield NO_RETAIN_FOR_FLEET if limits and not limits.retain else self._follower.problem
 
@@ -140,6 +143,7 @@ class Publisher:
         elif self._follower and topic in self._follower.topics():
             self._follower.receive(topic, payload)
         elif own.startswith("command/"):
+            self._topics.reads_back = True
             if self._control and not retained:
                 self._control.obey(own.removeprefix("command/"), payload)
         elif payload is not None and own != topic:

@@ -108,6 +108,13 @@ def describe(action: str, reason: str, topics: list[str]) -> str:
     return f"the broker refuses messages to {named} ({reason}). {advice}"
 
 
+def describe_deafness(base: str) -> str:
+    return (
+        f"the broker passes on nothing from {base} to this login, so no command can reach it. "
+        "Let it read there, in the access list."
+    )
+
+
 def describe_will(reason: str, topic: str) -> str:
     return (
         f"the broker refuses a retained will on {topic} ({reason}), so a crash would leave the "

@@ -30,12 +30,14 @@ class Replay:
         self._turns = deque(outbox.topics)
         self.topics = {topic: base + topic for topic in outbox.topics}
         self._allowance, self._counted_at = float(BURST_EVENTS), time.monotonic()
+        self.wait_seconds = 0.0
+        """If the pace held back the last `take`, for how long."""
 
     @property
     def finished(self) -> bool:
         return not (self._outbox.loading or self._outbox.backlog)
 
-    def delay(self) -> float:
+    def _delay(self) -> float:
         """Seconds until the pace allows another event."""
         now = time.monotonic()
         earned = (now - self._counted_at) * EVENTS_PER_SECOND
@@ -44,7 +46,8 @@ class Replay:
 
     def take(self, held: Callable[[str], bool]) -> Event | None:
         """The next event of a topic that is not `held`, if there is one and it may go now."""
-        if self.delay():
+        self.wait_seconds = self._delay()
+        if self.wait_seconds:
             return None
         for _ in range(len(self._turns)):
             kind = self._turns[0]

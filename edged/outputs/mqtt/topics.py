@@ -45,7 +45,7 @@ class Topics:
     def __init__(self, settings: MqttSettings, name: str, link: Link) -> None:
         self._settings, self._link = settings, link
         self._base = f"{settings.prefix}/{name}/"
-        self.announcer = Announcer(settings, name, link) if settings.home_assistant else None
+        self._announcer = Announcer(settings, name, link) if settings.home_assistant else None
         self.limits: Limits | None = None
         """None while there is no connection."""
         self._vocabulary: Vocabulary | None = None
@@ -53,7 +53,8 @@ class Topics:
         self._retained_scene: str | None = None
         self._sounds: dict[str, bool] = {}
         self._retained: set[str] = set()
-        self._reads_back = False
+        self.reads_back: bool | None = None
+        """Whether the broker passes on the device's own topics. None until that is known."""
         self._states, self._readings = Throttle(STATE_SECONDS), Throttle(READINGS_SECONDS)
 
     def take(self, message: messages.Message) -> None:
@@ -83,7 +84,7 @@ class Topics:
 
     def on_own_message(self, topic: str, payload: bytes, *, retained: bool) -> None:
         """One of the `SURVEYED` topics."""
-        self._reads_back = True
+        self.reads_back = True
         if not (retained and payload):
             return
         self._retained.add(topic)
@@ -94,14 +95,15 @@ class Topics:
 
     def on_online(self) -> None:
         """A device that did not even hear its own `online` cannot know what the broker retains."""
-        if not self._reads_back:
+        if not self.reads_back:
+            self.reads_back = False
             self._replace_old_scene()
 
     def on_sent(self, message: Message) -> float:
         if message.topic == f"{self._base}scene":
             self._retained_scene = message.payload.decode()
             self._reconcile()
-        return self.announcer.pause_after(message) if self.announcer else 0
+        return self._announcer.pause_after(message) if self._announcer else 0
 
     def _replace_old_scene(self) -> None:
         if self._scene is None:
@@ -175,11 +177,11 @@ class Topics:
             return
         stale = {topic for topic in self._retained if topic.startswith(_COMES_AND_GOES)}
         stale -= set(self._in_use(self._vocabulary))
-        if self.announcer:
+        if self._announcer:
             # Home Assistant rejects a state that is not an option, so the last model's scene stays
             # one until the broker has its successor.
             scenes = (self._scene, self._retained_scene)
-            self.announcer.announce(self._vocabulary, scenes, self.limits, self._retained, stale)
+            self._announcer.announce(self._vocabulary, scenes, self.limits, self._retained, stale)
         self._retained -= stale
         for topic in sorted(stale):
             if topic.startswith("sound/"):

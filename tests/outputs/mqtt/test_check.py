@@ -72,6 +72,13 @@ def test_a_refused_subscription_fails(make_broker, tmp_path):
     assert failures(broker.url, home_assistant=False) == ""
 
 
+def test_so_does_one_that_brings_nothing(make_broker, monkeypatch):
+    monkeypatch.setattr(check, "ECHO_SECONDS", 0.1)
+    broker = make_broker(acl="topic write #").start()
+    assert "passes on nothing" in failures(broker.url, remote_control=True)
+    assert failures(broker.url) == ""
+
+
 def test_a_fleet_needs_retained_messages(make_broker):
     broker = make_broker(options="retain_available false").start()
     assert "fleet" in failures(broker.url, fleet_topics=["edged/_fleet/default/release"])

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from edged.errors import UsageError
-from edged.outputs.mqtt.connection import BrokerError, connect
+from edged.outputs.mqtt.connection import BrokerError
+from edged.outputs.mqtt.negotiation import connect
 from edged.outputs.mqtt.settings import MqttSettings
 from tests.rigs.broker import wait_until
 

@@ -9,8 +9,8 @@ from paho.mqtt.properties import VariableByteIntegers
 
 from edged.base.messages import SoundState
 from edged.outputs.mqtt import client
-from edged.outputs.mqtt.connection import connect
 from edged.outputs.mqtt.entities import SOUND_ICONS
+from edged.outputs.mqtt.negotiation import connect
 from edged.outputs.mqtt.settings import MqttSettings
 from tests.rigs.broker import refusing_subscriptions, wait_until
 from tests.rigs.old_broker import UNSUPPORTED_PROTOCOL, without_mqtt_5
@@ -166,6 +166,16 @@ def test_a_refused_subscription_is_a_problem(make_broker, make_device, tmp_path)
     assert device.problems().startswith(
         "the broker refuses a subscription to edged/hall/command/+, homeassistant/status (Not auth"
     )
+
+
+def test_a_subscription_that_brings_nothing_is_a_problem(make_broker, make_device):
+    broker = make_broker(acl="topic write #").start()
+    device = make_device(broker.url, remote_control=True)
+    assert device.flush()
+    assert "passes on nothing from edged/hall/" in device.problems()
+    broker.allow(EVERYTHING)
+    sender = broker.subscribe("nothing")
+    wait_until(lambda: sender.publish("edged/hall/command/label", "x") or not device.problems())
 
 
 @pytest.mark.parametrize("answer", [UNSUPPORTED_PROTOCOL, b""], ids=["says so", "hangs up"])
