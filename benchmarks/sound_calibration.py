@@ -16,7 +16,7 @@ from benchmarks.sound_synthesis import RATE
 from benchmarks.taught_sounds import loudest_part, teach
 from edged.analysers import sounds
 from edged.analysers.sounds.foreground import Background
-from edged.analysers.sounds.names import CLASSES
+from edged.analysers.sounds.names import CLASSES, STEADY_SOUNDS
 from edged.analysers.sounds.patterns import PatternScores, Space
 from edged.analysers.sounds.scores import ClassScores, class_indices
 from edged.analysers.sounds.taught import BACKBONE, BAND_LEVELS, sound_plugins
@@ -34,7 +34,10 @@ MARGIN = 0.25
 
 There is only about an hour of such audio, and the lower its scores, the further more of it strays.
 """
+STEADY_MARGIN = 0.1
+"""What passes for a steady sound is rain or surf, and most of that hour is one of those."""
 OTHER_SOUNDS_PERCENTILE = 95
+WEAK_PERCENTILE = 10
 EVERYWHERE = ("speech", "music")
 """These are in many of the places, so only their own examples set their thresholds."""
 CLASS_LIMITS = (-3.0, -0.5)
@@ -81,8 +84,13 @@ def thresholds(places: list[Clip], clatter: list[Clip], examples: Examples) -> s
         if name in CLASSES:
             others = np.concatenate([s[:, index] for key, s in scores.items() if key != name])
             wrong = max(in_places[index], np.percentile(others, OTHER_SOUNDS_PERCENTILE))
-            weak = np.percentile(scores[name][:, index], 15) if name in scores else -np.inf
-            bar = weak if name in EVERYWHERE else max(wrong * (1 - MARGIN), (wrong + weak) / 2)
+            weak = (
+                np.percentile(scores[name][:, index], WEAK_PERCENTILE)
+                if name in scores
+                else -np.inf
+            )
+            margin = STEADY_MARGIN if name in STEADY_SOUNDS else MARGIN
+            bar = weak if name in EVERYWHERE else max(wrong * (1 - margin), (wrong + weak) / 2)
             print(f"{name:14} other audio {wrong:5.1f}, weak examples {weak:5.1f}: {bar:5.1f}")
         else:
             bar = np.clip(in_places[index] * (1 - MARGIN), *CLASS_LIMITS)

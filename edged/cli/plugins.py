@@ -8,10 +8,19 @@ from edged.base.text import printable, table
 
 if TYPE_CHECKING:
     from edged.features.registry import Entry
+    from edged.plugin import Plugin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object per plugin")
+
+
+def _why_unavailable(plugin: "type[Plugin]") -> str | None:
+    """With its default parameters, if it has them."""
+    try:
+        return plugin().unavailable()
+    except Exception:  # plugins may raise anything
+        return None
 
 
 def _describe(name: str, entry: "Entry") -> dict[str, Any]:
@@ -27,6 +36,7 @@ def _describe(name: str, entry: "Entry") -> dict[str, Any]:
         shown = "(required)" if field.required else default
         parameters[field.name] = msgspec.to_builtins(shown, enc_hook=repr)
     return facts | {
+        "unavailable": _why_unavailable(entry.plugin),
         "summary": (entry.plugin.__doc__ or "").strip().partition("\n")[0],
         "revision": entry.plugin.revision,
         "fixed_point": entry.plugin.fixed_point,
@@ -39,6 +49,8 @@ def _text(facts: dict[str, Any]) -> str:
     if facts["error"]:
         rows.append(["load error", facts["error"]])
     else:
+        if facts["unavailable"]:
+            rows.append(["cannot run", facts["unavailable"]])
         rows.append(["revision", facts["revision"]])
         rows.append(["integer form", "yes" if facts["fixed_point"] else "no"])
         settings = [

@@ -28,20 +28,29 @@ CLASSES = {
     ),
 }
 
-RIVALS = {
-    "dog": ("Chicken, rooster", "Sneeze"),
-    "cat": ("Chicken, rooster", "Baby cry, infant cry", "Bird"),
-    "baby_cry": ("Chicken, rooster", "Crowing, cock-a-doodle-doo", "Cat"),
-    "glass": ("Dishes, pots, and pans", "Cutlery, silverware"),
+_ROOSTER = ("Chicken, rooster", "Crowing, cock-a-doodle-doo", "Fowl")
+RIVAL_VOICES = {
+    "dog": (*_ROOSTER, "Cough", "Sneeze"),
+    "cat": (*_ROOSTER, "Baby cry, infant cry"),
+    "baby_cry": (*_ROOSTER, "Cat"),
+    "cough": ("Baby cry, infant cry",),
     "laughter": ("Baby cry, infant cry",),
+}
+"""Voices that are mistaken for a sound. One that scores higher all but rules the sound out."""
+
+RIVAL_NOISES = {
+    "glass": ("Dishes, pots, and pans", "Cutlery, silverware"),
     "running_water": ("Rain", "Ocean"),
     "frying": ("Rain", "Fire", "Water tap, faucet", "Sneeze"),
     "siren": ("Chainsaw", "Baby cry, infant cry"),
 }
-"""Classes that are mistaken for a sound. One that scores well over it counts against it."""
+"""These score high on the true sound too, so they count against it only when they are well ahead."""
 
 STEADY_SOUNDS = ("running_water", "frying", "vacuum")
 """These are noises, like rain or a fan. They count only where they add to the background."""
+
+LASTING_SOUNDS = (*STEADY_SOUNDS, "music", "siren")
+"""These go on for a while, so a weak stretch is more likely than an end."""
 
 DEFAULT_SOUNDS = (*CLASSES, LOUD)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edged.analysers.sounds.names import CLASSES, RIVALS
+from edged.analysers.sounds.names import CLASSES, RIVAL_NOISES, RIVAL_VOICES
 from edged.dsp.arithmetic import Array
 from edged.model.backbone import layout
 
@@ -21,8 +21,8 @@ EVENT_DB = 20.0
 """A step that is this prominent holds an event, and tells nothing of the background."""
 MEMORY_STEPS = 8
 """About how many steps the background is averaged over."""
-RIVAL_SLACK = 1.0
-"""A rival's logit counts against a sound by as much as it is more than this over the sound's."""
+VOICE_WEIGHT, NOISE_SLACK = 5.0, 1.0
+"""A rival voice's lead counts against a sound this many times, and a noise's lead less this."""
 PROMINENT_DB, LOGITS_PER_DB = 12.0, 0.15
 """The network hears every step at one level, and so makes much of faint things. A sound that is
 less prominent than this needs a higher logit to begin."""
@@ -60,9 +60,11 @@ class ClassScores:
     """Follows the named sounds in one input. Scores are logits, in the order of the names."""
 
     def __init__(self, names: Sequence[str], typical: Array) -> None:
-        own = [CLASSES.get(name, (name,)) for name in names]
-        self._own = class_indices(own)
-        self._rivals = class_indices([RIVALS.get(n, o) for n, o in zip(names, own, strict=True)])
+        # A sound with no rivals stands in for them itself, and so they never lead.
+        self._own, self._voices, self._noises = (
+            class_indices([table.get(name) or CLASSES.get(name, (name,)) for name in names])
+            for table in (CLASSES, RIVAL_VOICES, RIVAL_NOISES)
+        )
         self._typical = typical
         self._background = np.full(len(names), QUIETEST_BACKGROUND)
         self._is_on = np.zeros(len(names), bool)
@@ -71,11 +73,12 @@ class ClassScores:
     def score(self, frame: Array, prominence_db: float) -> Array:
         """From a frame of the `audioset` plugin."""
         logits = frame[layout.PEAK_LOGITS]
-        own, rivals = logits[self._own].max(axis=1), logits[self._rivals].max(axis=1)
+        own = logits[self._own].max(axis=1)
         if not self._steps and prominence_db < EVENT_DB:
             self._background = np.minimum(own - self._typical, OPENING_BACKGROUND)
         background = np.maximum(self._background, QUIETEST_BACKGROUND)
-        rivalry = np.maximum(rivals - own - RIVAL_SLACK, 0)
+        rivalry = VOICE_WEIGHT * np.maximum(logits[self._voices].max(axis=1) - own, 0)
+        rivalry += np.maximum(logits[self._noises].max(axis=1) - own - NOISE_SLACK, 0)
         doubt = ~self._is_on * faintness(prominence_db)
         return np.asarray(own - BACKGROUND_WEIGHT * background - rivalry - doubt)
 

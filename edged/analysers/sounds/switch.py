@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from edged.analysers.sounds.findings import SoundChange, SoundSpan
+from edged.analysers.sounds.names import LASTING_SOUNDS
 
 MISSED_STEPS = 2
 """A sound ends after this many steps without it, so a short pause does not split it."""
 LONG_SECONDS = 6
 """A sound that has lasted this long may miss one step more."""
+LASTING_MISSED_STEPS = 4
 
 
 class Switch:
@@ -41,7 +43,10 @@ class Switch:
             return []
         self._missed += 1
         is_long = self._span.end - self._span.start >= LONG_SECONDS
-        return self.close() if self._missed >= MISSED_STEPS + is_long else []
+        limit = (
+            LASTING_MISSED_STEPS if self._span.sound in LASTING_SOUNDS else MISSED_STEPS + is_long
+        )
+        return self.close() if self._missed >= limit else []
 
     def close(self) -> list[SoundChange | SoundSpan]:
         span, self._span = self._span, None

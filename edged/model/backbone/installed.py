@@ -38,13 +38,21 @@ def find() -> Path | None:
 
 def seal(graph: bytes) -> bytes:
     """The same ONNX model, ending in its own checksum."""
-    return graph + _SEAL_HEADER + hashlib.sha256(graph).hexdigest().encode()
+    return graph + _seal_of(graph)
 
 
-def _open_sealed(content: bytes) -> Network:
-    if seal(content[:-_SEAL_BYTES]) != content:
+def _seal_of(graph: bytes | memoryview) -> bytes:
+    return _SEAL_HEADER + hashlib.sha256(graph).hexdigest().encode()
+
+
+def _is_sealed(content: bytes) -> bool:
+    return content[-_SEAL_BYTES:] == _seal_of(memoryview(content)[:-_SEAL_BYTES])
+
+
+def _open_sealed(path: Path) -> Network:
+    if not _is_sealed(path.read_bytes()):
         raise EdgedError("the backbone is damaged. Run `edged backbone install` again.")
-    return Network(content)
+    return Network(path)
 
 
 def load() -> Network:

@@ -14,27 +14,23 @@ MAX_BYTES = 1 << 30
 class Network:
     """A graph on one thread. Several threads may run it at once."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, path: Path) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4
-        # Weights kept outside the file are looked for under this path, where nothing can be.
-        options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", "/dev/null"
-        )
-        try:
+        with path.open("rb") as file:
+            self.path, self.sha256 = path, hashlib.file_digest(file, "sha256").hexdigest()
+        try:  # from the path, as a session that is given bytes keeps them for good
             self._session = onnxruntime.InferenceSession(
-                content, options, ["CPUExecutionProvider"], enable_fallback=False
+                path, options, ["CPUExecutionProvider"], enable_fallback=False
             )
         except Exception as error:  # onnxruntime's errors share no other base
             raise EdgedError(
-                "it is damaged, or not an ONNX file that holds its own weights."
+                "it is damaged, or not an ONNX file that onnxruntime can run."
             ) from error
-        self.path: Path | None = None
-        self.sha256 = hashlib.sha256(content).hexdigest()
         self.inputs = {node.name: node.shape for node in self._session.get_inputs()}
         self.outputs: list[str] = [node.name for node in self._session.get_outputs()]
 
@@ -47,7 +43,7 @@ _lock = threading.Lock()
 _loaded: dict[Path, tuple[tuple[int, int, int], Network]] = {}
 
 
-def shared(path: Path, make: Callable[[bytes], Network] = Network) -> Network:
+def shared(path: Path, make: Callable[[Path], Network] = Network) -> Network:
     """The network that is in `path` now. The file is read again only when it has changed."""
     with _lock:
         known = _loaded.pop(path, None)
@@ -57,8 +53,7 @@ def shared(path: Path, make: Callable[[bytes], Network] = Network) -> Network:
             if known is None or known[0] != stamp:
                 if not path.is_file() or status.st_size > MAX_BYTES:
                     raise EdgedError(f"it is not a file of at most {MAX_BYTES >> 20} MB.")
-                known = stamp, make(path.read_bytes())
-                known[1].path = path
+                known = stamp, make(path)
         except OSError as error:
             raise EdgedError(f"{path}: {error.strerror}.") from error
         except EdgedError as error:
@@ -69,7 +64,7 @@ def shared(path: Path, make: Callable[[bytes], Network] = Network) -> Network:
 
 def newest(network: Network) -> Network:
     """What has since been loaded from the same file, else `network`. The disk is not touched."""
-    known = _loaded.get(network.path) if network.path else None
+    known = _loaded.get(network.path)
     return known[1] if known else network
 
 

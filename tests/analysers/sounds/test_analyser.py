@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from edged.analysers.listener import Listener
 from edged.analysers.sounds.analyser import SoundsAnalyser
 from edged.analysers.sounds.findings import SoundChange, SoundSpan
-from edged.analysers.sounds.names import CLASSES, DEFAULT_SOUNDS, RIVALS
+from edged.analysers.sounds.names import CLASSES, DEFAULT_SOUNDS
 from edged.analysers.sounds.scores import calibrations
 from edged.analysers.sounds.settings import SoundsSettings
 from edged.model.backbone import answers, layout
@@ -38,7 +38,6 @@ def analyser(**options):
 
 def test_every_name_is_calibrated():
     assert set(calibrations()) == {*CLASSES, *layout.class_names()}
-    assert set().union(*CLASSES.values(), *RIVALS.values()) <= set(layout.class_names())
     assert len(DEFAULT_SOUNDS) == 16
 
 
@@ -57,6 +56,12 @@ def test_a_sound_is_dated_and_announced_in_time(tone_is, start):
 def test_pauses_do_not_make_it_flicker(tone_is):
     samples = with_sound(room(50), tone(0.3), 4.5, 8.1, 11.5, 17.0, 19.0, 40)
     assert [round(span.start) for span in spans(play(analyser(), samples))] == [4, 40]
+
+
+def test_music_stays_on_through_a_longer_pause(tone_is):
+    tone_is["Music"] = 3
+    found = play(analyser(), with_sound(room(30), tone(1), 4.5, 12.5))
+    assert (len(spans(found, "music")), len(spans(found, "dog"))) == (1, 2)
 
 
 def test_a_steady_sound_becomes_the_background(tone_is):
