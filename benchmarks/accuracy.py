@@ -1,157 +1,138 @@
-"""Every accuracy figure of the default recipe, through exported models, beside YAMNet.
+"""Every figure of `docs/accuracy.md`, through exported models, beside YAMNet.
 
-DATA is a manifest of mono 10 s clips from TUT Acoustic Scenes 2017, with `group` and `fold`.
+DATA holds the folders `tut2017`, `kitchen20`, `microphones` and `open`. It needs the backbone.
 """
 
 import argparse
 import logging
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
-from benchmarks import starter, streams, teaching
+from benchmarks import measures, streams, teaching
 from benchmarks.alterations import ALTERATIONS, non_scenes
-from benchmarks.corpus import RECIPE, Case, grouped, load_cases, train, windows_of
-from benchmarks.yamnet import Yamnet
+from benchmarks.corpus import Corpus, grouped, mono_recipe, windows_of
+from benchmarks.measures import MICROPHONES, TONES, accuracy, named, right_when_named
+from benchmarks.transfer import Transfer
 from edged.analysers.scene.decision import judge
 from edged.base.labels import UNCERTAIN
-from edged.dsp.arithmetic import Array
 from edged.model.file import Model
-from edged.train.evaluation import Evaluation, Prediction, cross_validate
-from edged.train.metrics import accuracy, summarise
+from edged.train.evaluation import Evaluation, Prediction
+from edged.train.metrics import summarise
 
-Rows = Iterator[tuple[str, str]]
+Rows = Iterator[tuple[str | float, ...]]
+"""A name, and then figures with the backbone, without it, and of YAMNet."""
+DRAWS = 100
 
 
-def headline(cases: Sequence[Case]) -> Rows:
-    predictions = [case.prediction for case in cases]
-    summary = summarise(Evaluation(predictions, "", []))
-    low, high = summary.interval
-    yield "Accuracy per clip", f"{summary.accuracy:.1%} (95% interval {low:.0%} to {high:.0%})"
-    clips = [replace(c.clip, entry=replace(c.clip.entry, fold=None)) for c in cases]
-    shuffled = [cross_validate(clips, RECIPE, seed=seed).accuracy for seed in range(5)]
-    spread = f"{min(shuffled):.1%} to {max(shuffled):.1%}"
-    yield "Accuracy on five reshuffles of the folds", f"{fmean(shuffled):.1%} ({spread})"
-    yield "Calibration error", f"{summary.calibration_error:.3f}"
-    yield "Clips named", f"{summary.named_share:.1%}"
-    yield "Right on the clips named", f"{summary.named_accuracy:.1%}"
-    for names in ("mspc", "mfcc", "texture", "mspc,mfcc", "mspc,texture", "mfcc,texture"):
+def _brief(predictions: list[Prediction]) -> str:
+    shares = accuracy(predictions), named(predictions), right_when_named(predictions)
+    return "{:.1%}; names {:.0%}; then right {:.0%}".format(*shares)
+
+
+def trained(tut: Corpus, kitchen: Corpus, peer: Transfer) -> Rows:
+    for corpus, form in [
+        *((tut, a) for a in ("clean", *MICROPHONES, "camera")),
+        (kitchen, "clean"),
+    ]:
+        ours = (_brief(corpus.predictions(form, backbone=b)) for b in (True, False))
+        yield f"{corpus.name}, {form}", *ours, peer.scores(corpus, form)[0].mean()
+    for form in TONES:
+        clean, altered = (tut.predictions(a, backbone=False) for a in ("clean", form))
+        own = measures.named_rightly(clean) - measures.named_rightly(altered)
+        theirs = peer.lost_to(tut, form, named(tut.predictions()))
+        yield f"Rightly named clips lost to {form}", measures.lost_to(tut, form), own, theirs
+    summary = summarise(Evaluation(tut.predictions(), "", []))
+    yield "95% interval of clean accuracy", *summary.interval
+    yield "Calibration error", summary.calibration_error
+
+
+def starter(tut: Corpus, peer: Transfer) -> Rows:
+    for form in ("clean", "cheap microphone", "camera"):
+        both = [measures.starter(tut, form, backbone=backbone) for backbone in (True, False)]
+        balanced, right = peer.starter(tut, form, named(both[0]))
         yield (
-            f"With only {names}",
-            f"{accuracy([p.using(names.split(',')) for p in predictions]):.1%}",
+            f"Starter, {form}: balanced accuracy",
+            *map(measures.balanced_accuracy, both),
+            balanced,
         )
-    for steps in (1, 2):
-        early = [case.rescored(case.clip.windows[:steps]) for case in cases]
-        yield f"On the first {2 * steps} s", f"{accuracy(early):.1%}"
-
-
-def peer(cases: Sequence[Case], embeddings: dict[object, Array]) -> Rows:
-    x = [embeddings[case.clip.entry].mean(axis=0) for case in cases]
-    truth = np.array([case.clip.label for case in cases])
-    folds = PredefinedSplit(np.unique([c.prediction.fold for c in cases], return_inverse=True)[1])
-    heads = [
-        *(LogisticRegression(C=c, max_iter=1000) for c in (0.01, 0.1, 1)),
-        *(LinearDiscriminantAnalysis(solver="lsqr", shrinkage=s) for s in (0.3, 0.7)),
-        *(SVC(C=c) for c in (3, 30)),
-    ]
-    scores = [
-        np.mean(
-            cross_val_predict(make_pipeline(StandardScaler(), head), x, truth, cv=folds) == truth
-        )
-        for head in heads
-    ]
-    yield f"YAMNet transfer learning, best of {len(heads)} classifiers", f"{max(scores):.1%}"
-
-
-def _compared(cases: Sequence[Case], found: Sequence[Prediction]) -> str:
-    pairs = zip(cases, found, strict=True)
-    same = fmean(case.prediction.verdict.best == p.verdict.best for case, p in pairs)
-    named = fmean(p.verdict.reason is None for p in found)
-    return f"{accuracy(found):.1%} right, {same:.1%} same best, {named:.1%} named"
-
-
-def altered(cases: Sequence[Case]) -> Rows:
-    for name, alter in ALTERATIONS.items():
-        rng = np.random.default_rng(0)
+        yield f"Starter, {form}: names", *map(named, both)
+        yield f"Starter, {form}: then right", *map(right_when_named, both), right
+    both = [measures.starter(tut, backbone=backbone) for backbone in (True, False)]
+    for label in sorted({p.clip.label for p in both[0]}):
         yield (
-            name,
-            _compared(cases, [c.rescored(windows_of(*alter(c.pcm, c.rate, rng))) for c in cases]),
+            f"Starter finds {label}",
+            *(accuracy([p for p in own if p.clip.label == label]) for own in both),
         )
+    for fold in sorted(grouped(tut.clips, "fold")):
+        own = [p for p in both[0] if p.clip.entry.fold == fold]
+        yield f"Starter on fold {fold}", measures.balanced_accuracy(own)
 
 
-def fixed_point(cases: Sequence[Case]) -> Rows:
-    found = [case.rescored(windows_of(case.pcm, case.rate, "fixed")) for case in cases]
-    yield "Fixed point", _compared(cases, found)
-
-
-def unfamiliar(cases: Sequence[Case]) -> Rows:
-    folds = grouped(cases, "fold")
-    sounds = list(non_scenes(44100, np.random.default_rng(0)))
-    models = {"fold": [own[0].prediction.model for own in folds.values()]}
-    for name, own in (models | {"starter": [Model.load("starter")]}).items():
-        refused: dict[str, list[bool]] = {}
-        for kind, pcm in sounds:
-            window = own[0].pipeline(44100, 1).feed(pcm)[-1]
-            refused.setdefault(kind, []).extend(judge(m, window).scene == UNCERTAIN for m in own)
-        yield (
-            f"Uncertain, {name} models",
-            ", ".join(f"{k} {fmean(v):.0%}" for k, v in refused.items()),
-        )
-    areas, abstained = [], []
-    for label in grouped(cases, "label"):
-        found = []
-        for own in folds.values():
-            fold = own[0].prediction.fold
-            model = train(
-                [c.clip for c in cases if c.prediction.fold != fold and c.clip.label != label]
+def taught(tut: Corpus, peer: Transfer) -> Rows:
+    for places, clips in ((2, 3), (5, 2)):
+        ours = [outcome.figures() for outcome in teaching.teach(tut, places, clips, DRAWS)]
+        draws = list(teaching.draws(tut.clips, places, clips, DRAWS))
+        theirs = peer.teach(draws, ours[0]["untaught named"])
+        for name in theirs:
+            yield (
+                f"{places} places, {10 * clips} s each: {name}",
+                *(f[name] for f in (*ours, theirs)),
             )
-            found += [case.rescored(case.clip.windows, model) for case in own]
-        known = [p.clip.label != label for p in found]
-        areas.append(roc_auc_score(known, [p.verdict.confidence for p in found]))
-        abstained += [p.verdict.scene == UNCERTAIN for p in found if p.clip.label == label]
-    yield "Scene left out of training: AUROC of confidence", f"{fmean(areas):.3f}"
-    yield "Scene left out of training: uncertain", f"{fmean(abstained):.1%}"
+
+
+def formats(tut: Corpus) -> Rows:
+    """On every third clip."""
+    some = Corpus(tut.data, tut.name, stride=3)
+    some.clips, some.models = tut.clips, tut.models
+    yield "Unaltered", _brief(tut.predictions()[:: some.stride])
+    for form in ALTERATIONS:
+        if form not in (*MICROPHONES, *TONES, "camera"):
+            yield form, _brief(some.predictions(form))
+    for name in tut.models["1"].plugins:
+        yield f"Only {name}, on all clips", _brief([p.using([name]) for p in tut.predictions()])
+
+
+def unfamiliar(tut: Corpus) -> Rows:
+    sounds: dict[str, list] = {}
+    for kind, pcm in non_scenes(44100, np.random.default_rng(0)):
+        sounds.setdefault(kind, []).append(windows_of(pcm, 44100)[-1])
+    for name, models in (("fold", tut.models.values()), ("starter", [Model.load("starter")])):
+        for kind, windows in sounds.items():
+            refused = (judge(m, window).scene == UNCERTAIN for m in models for window in windows)
+            yield f"Uncertain of {kind}, {name} models", fmean(refused)
 
 
 def main() -> None:
-    @cache
-    def embeddings() -> dict[object, Array]:
-        with warnings.catch_warnings(action="ignore"):  # that inner tensors are kept
-            yamnet = Yamnet(args.yamnet, embeddings=True)
-        return {case.clip.entry: yamnet.run(case.pcm, case.rate) for case in cases}
-
     parts: dict[str, Callable[[], Rows]] = {
-        "headline": lambda: headline(cases),
-        "yamnet": lambda: peer(cases, embeddings()),
-        "altered": lambda: altered(cases),
-        "fixed": lambda: fixed_point(cases),
-        "unfamiliar": lambda: unfamiliar(cases),
-        "streams": lambda: streams.report(cases),
-        "teaching": lambda: teaching.report(cases, embeddings(), draws=100),
-        "starter": lambda: starter.report(args.data),
+        "trained": lambda: trained(tut, Corpus(args.data, "kitchen20"), peer()),
+        "starter": lambda: starter(tut, peer()),
+        "taught": lambda: taught(tut, peer()),
+        "formats": lambda: formats(tut),
+        "unfamiliar": lambda: unfamiliar(tut),
+        "streams": lambda: streams.report(tut),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("yamnet", type=Path, help="yamnet.tflite")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = parser.parse_args()
+    if mono_recipe().absent:
+        parser.error("install the backbone first: edged backbone install")
     logging.disable(logging.WARNING)
-    cases = load_cases(args.data)
+    tut, peer = Corpus(args.data, "tut2017"), cache(lambda: Transfer(args.yamnet, args.data))
+    print("| | With the backbone | Without | YAMNet |\n|---|---|---|---|")
     for part in args.only:
-        for name, figure in parts[part]():
-            print(f"| {name} | {figure} |", flush=True)
+        for row in parts[part]():
+            print(
+                "|",
+                " | ".join(v if isinstance(v, str) else f"{v:.1%}" for v in row),
+                "|",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -154,6 +154,11 @@ def _speech(voice: str, rate: int) -> Array:
         return np.asarray(soxr.resample(pcm / 32768, file.getframerate(), rate))
 
 
+def _coloured(length: int, rate: int, rng: Rng, slope: float) -> Array:
+    hz = fft.rfftfreq(length, 1 / rate).clip(rng.choice([2, 10, 20]))
+    return fft.irfft(fft.rfft(rng.standard_normal(length)) / hz**slope, length)
+
+
 def non_scenes(rate: int, rng: Rng) -> Iterator[tuple[str, Array]]:
     """Ten clips of 10 s of each kind, at random levels. Every other one has faint noise."""
     time = np.arange(10 * rate) / rate
@@ -162,6 +167,8 @@ def non_scenes(rate: int, rng: Rng) -> Iterator[tuple[str, Array]]:
         harmonics = np.arange(1, rng.integers(3, 20))[:, None]
         sounds = {
             "white noise": rng.standard_normal(len(time)),
+            "pink noise": _coloured(len(time), rate, rng, 0.5),
+            "brown noise": _coloured(len(time), rate, rng, 1),
             "tones": np.sin(2 * np.pi * np.geomspace(80, 8000, 10)[take] * time),
             "sweeps": signal.chirp(time % period, 20, period, 18000, ("log", "linear")[take // 5]),
             "hum": (np.sin(2 * np.pi * mains * harmonics * time) / harmonics).sum(axis=0),

@@ -20,7 +20,7 @@ class Yamnet:
             str(path), num_threads=1, experimental_preserve_all_tensors=embeddings
         )
         self._net.allocate_tensors()
-        self._input = self._net.get_input_details()[0]["index"]
+        self._input = self._net.get_input_details()[0]
         self._output = self._net.get_output_details()[0]
         if embeddings:
             tensors = self._net.get_tensor_details()
@@ -30,7 +30,7 @@ class Yamnet:
 
     def window(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
         """The output for `WINDOW` samples at `RATE`."""
-        self._net.set_tensor(self._input, samples.reshape(1, WINDOW))
+        self._net.set_tensor(self._input["index"], samples.reshape(self._input["shape"]))
         self._net.invoke()
         values = self._net.get_tensor(self._output["index"]).ravel().astype(np.float32)
         scale, zero = self._output["quantization"]

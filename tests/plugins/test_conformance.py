@@ -6,16 +6,18 @@ from edged.features import registry
 from edged.features.recipes import bundled, load_recipe
 from edged.testing import check_plugin
 
+NEED_WEIGHTS = ("audioset", "embedding")
+"""Their own test files check these, with weights of their own."""
 BUILT_IN = {
     entry.plugin(): name
     for name, entry in registry.installed().items()
-    if entry.origin.startswith("edged ")
+    if entry.origin.startswith("edged ") and name not in NEED_WEIGHTS
 }
 PRESETS = {
     plugin: f"{recipe}:{name}"
     for recipe in bundled()
     for name, plugin in load_recipe(recipe).plugins.items()
-    if plugin not in BUILT_IN
+    if plugin not in BUILT_IN and name not in NEED_WEIGHTS
 }
 
 

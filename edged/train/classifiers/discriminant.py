@@ -37,7 +37,7 @@ SHARPNESS_PULL = 2.0
 
 
 class Discriminant(Classifier, frozen=True):
-    microphone_db: Annotated[float, Meta(ge=0, le=30)] = 2.5
+    microphone_db: Annotated[float, Meta(ge=0, le=30)] = 1.5
     """How large a change of frequency response to discount."""
     lowest_hz: Annotated[float, Meta(ge=0, le=2000)] = 0.0
     """Columns that end below this are left out."""

@@ -19,9 +19,10 @@ CENTRING = 0.4
 mostly the microphone, and would make any two sounds through it seem alike."""
 LEVEL_DB = 35.0
 """On one microphone, likeness falls by the square of the difference in level over this."""
-LEAST_LIKENESS = 0.18
-LEAST_LIKENESS_BY_CHANCE = 1.6
-"""Over the root of the number of columns, since few columns agree more easily."""
+LEAST_LIKENESS = 0.22
+CHANCE_LIKENESS = 3.0
+"""Over the root of the number of columns. It matters for a few columns, which agree more easily."""
+_MOST_ASKED = 0.7
 LANDMARK_SECONDS = 30
 MAX_LANDMARKS = 160
 _MOST_STRETCHES = 500
@@ -99,7 +100,7 @@ class Landmarks:
 
 def least_likeness(columns: Array) -> float:
     """Under this, a sound is not of the label."""
-    return float(min(LEAST_LIKENESS + LEAST_LIKENESS_BY_CHANCE / np.sqrt(columns.sum()), 0.7))
+    return float(np.clip(CHANCE_LIKENESS / np.sqrt(columns.sum()), LEAST_LIKENESS, _MOST_ASKED))
 
 
 def _landmarks(table: Table, z: Array, rows: Array, budget: int, optional: Array) -> Array:

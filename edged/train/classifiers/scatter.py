@@ -16,7 +16,7 @@ from edged.dsp.arithmetic import Array
 from edged.plugin import Plugin, Response
 from edged.train.classifiers.table import CLEAN, TONES, Table
 
-JITTER_WEIGHT = 0.5
+JITTER_WEIGHT = 0.7
 TONES_WEIGHT = 0.5
 """Of a copy with hum and whine, beside the recorded audio."""
 PRIOR_STRETCHES = 1.0
@@ -27,7 +27,7 @@ EMBEDDING_SHRINKAGE = 2.0
 """A network's many columns are much alike, and would crowd out the few of the other plugins."""
 MAX_AXES = 32
 MAX_PROTOTYPES = 600
-PROTOTYPES_PER_LABEL = 16
+PROTOTYPES_PER_LABEL = 24
 SOFTNESS = 10.0
 """Of the minimum over a label's prototypes, where 1 is the mean squared distance between two."""
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soxr
+from scipy import signal
 
 from edged.analysers.scene.decision import Tracker, judge, judge_recording
 from edged.demo.scenes import SCENES, generate
@@ -13,6 +14,8 @@ TIME = np.arange(10 * RATE, dtype=np.float32)[:, None] / RATE
 HISS = np.random.default_rng(0).standard_normal(TIME.shape, np.float32)
 NOT_SCENES = {
     "white noise": 0.05 * HISS,
+    "loud white noise": 0.25 * HISS,
+    "brown noise": signal.lfilter([0.003], [1, -0.998], HISS, axis=0).astype(np.float32),
     "tone": 0.2 * np.sin(2 * np.pi * 440 * TIME),
     "sweep": 0.2 * np.sin(2 * np.pi * 4000 * (TIME % 2) ** 2),
     "hum": sum(0.1 / k * np.sin(2 * np.pi * 50 * k * TIME) for k in range(1, 8)),
@@ -72,6 +75,12 @@ def test_silence_and_zeros(model):
     assert (faint.scene, faint.best) == ("silence", "rain")
     zeros = classify(model, 0 * TIME)
     assert (zeros.scene, zeros.best, zeros.scores) == ("no_input", None, {})
+
+
+def test_padding_changes_no_verdict_and_a_moment_of_sound_is_not_named(model):
+    rain = generate("rain", 6, seed=100)
+    assert classify(model, np.vstack([rain, 0 * TIME])).scene == "rain"
+    assert classify(model, np.vstack([rain[: RATE // 2], 0 * TIME])).scene == "uncertain"
 
 
 def test_min_confidence_turns_a_label_into_uncertain(model):
