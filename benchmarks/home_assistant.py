@@ -165,7 +165,9 @@ def check(home: HomeAssistant, broker: Broker, start: Callable[..., Room]) -> No
 
     broker.stop(signal.SIGKILL)
     room.hear("machine")
+    births.messages.clear()
     broker.start()
+    births.wait_for("status", "online", timeout=120)
     home.expect("the broker restarted empty", shows("café"))
 
     room.stop(signal.SIGKILL)

@@ -42,7 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     command = add(_publish, "publish", "sign a model, and leave it on the broker for a group")
     command.add_argument("model_file", metavar="MODEL", type=Path, help="the model's file")
-    command.add_argument("--key", metavar="FILE", type=Path, required=True, help="fleet.key")
+    command.add_argument(
+        "--key", metavar="FILE", type=Path, required=True, help="the private key, fleet.key"
+    )
     command.add_argument(
         "--share",
         metavar="PERCENT",

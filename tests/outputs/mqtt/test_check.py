@@ -51,6 +51,7 @@ def test_a_usable_broker_passes_and_subscribers_hear_nothing_of_the_device(make_
         ({"acl": DOCUMENTED + "topic deny edged/hall/event"}, "to edged/hall/event (Not auth"),
         ({"acl": "topic readwrite edged/#"}, "homeassistant/device/edged_hall/config (Not auth"),
         ({"acl": "topic read #", "listener": "max_qos 1"}, "edged/hall/# (Not authorized)"),
+        ({"acl": "topic read #", "options": "max_queued_messages 0"}, "more (Not authorized)"),
         ({"options": "max_packet_size 300"}, "packets of up to 300 bytes"),
         ({"options": "message_size_limit 300"}, "Packet too large"),
         ({"options": "clientid_prefixes site-"}, 'client id "edged_hall" (mqtt.client_id)'),

@@ -65,12 +65,13 @@ def test_a_broker_that_also_hangs_up_on_a_refused_event_gets_the_rest(make_broke
     subscriber.wait_for("event")
 
 
-def test_refused_values_are_sent_once_they_are_allowed(make_broker, make_device):
-    broker = make_broker(acl="topic read #").start()
+@pytest.mark.parametrize("options", ["", "max_queued_messages 0"], ids=["refuses", "and hangs up"])
+def test_refused_values_are_sent_once_they_are_allowed(make_broker, make_device, options):
+    broker = make_broker(acl="topic read #", options=options).start()
     device = make_device(broker.url)
     device.knows("rain")
     device.change("rain")
-    wait_until(lambda: f"{CONFIG}" in device.problems() or "more" in device.problems())
+    wait_until(lambda: "edged/hall/event" in device.problems())
     broker.allow(EVERYTHING)
     wait_until(lambda: {CONFIG, "edged/hall/scene", "edged/hall/status"} <= set(broker.retained()))
     wait_until(lambda: not device.problems())
