@@ -60,7 +60,7 @@ def main() -> None:
     }
     short_files = max(round(SHORT_FILES * args.size), 2)
     archives[f"{short_files:,} short files"] = ("wav", short, short_files)
-    rows = [("archive", "command", "wall s", "CPU s", "MB", "speed", "by CPU")]
+    rows = [("archive", "command", "wall s", "CPU s", "speed", "by CPU")]
     with tempfile.TemporaryDirectory() as scratch:
         hidden = ["env", f"XDG_DATA_HOME={scratch}", EDGED]
         for index, (name, (suffix, parts, count)) in enumerate(archives.items()):
@@ -77,11 +77,11 @@ def main() -> None:
             costs = {title: measure(command) for title, command in commands.items()}
             peer = costs["YAMNet"]
             for title, cost in costs.items():
-                figures = f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.memory:.0f}"
+                figures = f"{cost.wall:.1f}", f"{cost.cpu:.1f}"
                 speeds = f"{peer.wall / cost.wall:.2f}", f"{peer.cpu / cost.cpu:.2f}"
                 rows.append((name, title, *figures, *speeds))
     print(f"{rate} Hz, {args.channels} channel(s), {len(os.sched_getaffinity(0))} cores")
-    print(table(rows, "<<>>>>>"))
+    print(table(rows, "<<>>>>"))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Generic, TypeAlias, TypeVar
 from edged.archive.finished import Finished, file_key
 from edged.archive.progress import Progress
 from edged.archive.workers import Cluster, Processes, Workers, core_count
-from edged.errors import EdgedError
+from edged.errors import EdgedError, UsageError
 from edged.features.stored import decode, encode
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,11 @@ def _replies(
     sizes = {index: _size(file) for index, file in files.items()}
     is_small = len(files) < 2 or sum(sizes.values()) < _WORTH_WORKERS_BYTES
     count = min(jobs or (1 if is_small else core_count()), len(files))
-    if not files or (count == 1 and not scheduler):
+    # A pipe, such as /dev/stdin, is open in this process alone.
+    has_pipe = any(_is_pipe(file) for index, file in files.items() if not sizes[index])
+    if has_pipe and scheduler:
+        raise UsageError("a cluster cannot read from a pipe. Save the audio as a file.")
+    if not files or has_pipe or (count == 1 and not scheduler):
         for index, file in files.items():
             yield index, _attempt(work, Path(file), file)
         return
@@ -148,6 +152,12 @@ def _size(file: str) -> int:
     with suppress(OSError):
         return Path(file).stat().st_size
     return 0
+
+
+def _is_pipe(file: str) -> bool:
+    with suppress(OSError):
+        return Path(file).is_fifo()
+    return False
 
 
 def _attempt_each(work: _Work, places: list[tuple[Path, str]]) -> list[_Reply]:
