@@ -28,6 +28,7 @@ from edged.base.text import printable
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.errors import UsageError
+from edged.features.availability import unavailable
 from edged.features.pipeline import check_numerics
 from edged.inputs.audio import open_audio
 
@@ -124,6 +125,8 @@ def extract(
     numerics = as_numerics(numerics)
     chosen = chosen_recipe(recipe, plugins, numerics)
     check_numerics(chosen.plugins, numerics)
+    for name, reason in unavailable(chosen.plugins, numerics).items():
+        raise UsageError(f'the plugin "{name}" cannot run, because {reason}')
     if isinstance(audio, np.ndarray):
         return export_features(as_audio(audio, rate), chosen, numerics)
     _check_no_rate(rate)

@@ -103,7 +103,7 @@ def _wav_texts(path: Path) -> dict[bytes, str]:
     with suppress(OSError), path.open("rb") as file:
         if file.read(12)[8:] != b"WAVE":
             return texts
-        long_size = 0
+        long_size, end = 0, os.fstat(file.fileno()).st_size
         for _ in range(_MOST_CHUNKS):
             header = file.read(8)
             if len(header) < 8:
@@ -115,5 +115,5 @@ def _wav_texts(path: Path) -> dict[bytes, str]:
                 text = file.read(min(size, _LONGEST_CHUNK)).decode(errors="replace")
                 texts[kind] = texts.get(kind, "") + text
             size = long_size if size == _SIZE_IS_ELSEWHERE else size
-            file.seek(min(start + size + size % 2, path.stat().st_size))
+            file.seek(min(start + size + size % 2, end))
     return texts
