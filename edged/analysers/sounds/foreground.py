@@ -111,7 +111,7 @@ class Background:
         self._floors = np.full((BACKGROUND_STEPS, BANDS), np.inf, np.float32)
         self._means = self._floors.copy()
         self._step_levels: deque[float] = deque(maxlen=USUAL_STEPS)
-        self._steps = 0
+        self._steps, self._rose = 0, False
 
     def hear(self, band_levels: Array) -> Foreground | None:
         """Take a step's frames of `BandLevels`. None if there is no signal in them."""
@@ -128,13 +128,17 @@ class Background:
 
         is_opening = self._steps <= OPENING_STEPS
         added = self._means[slot] >= self._means.min(axis=0) * power_ratio(ADDED_DB)
-        adds_noise = is_opening or bool(added.sum() >= ADDED_BANDS)
+        is_added = bool(added.sum() >= ADDED_BANDS)
+        adds_noise = is_opening or is_added
         floor = self._floors.min(axis=0)
         rise = (power / floor).max(axis=1)
         highest, seconds = float(rise.max()), len(band_levels) * FRAME_SECONDS
         prominence = max(level - _decibels(floor.sum()), _decibels(highest) - TONE_DB)
-        if highest < power_ratio(RISE_DB):
-            return Foreground(adds_noise, adds_noise, seconds, 0.0, prominence, level - usual)
+        rose_before, self._rose = self._rose, highest >= power_ratio(RISE_DB)
+        if not self._rose:
+            # The calm after an event is background, even at the opening.
+            stands_out = is_added or (is_opening and not rose_before)
+            return Foreground(stands_out, adds_noise, seconds, 0.0, prominence, level - usual)
         frames = np.flatnonzero(rise >= max(power_ratio(RISE_DB), highest / power_ratio(EXTENT_DB)))
         first = seconds - int(frames[0]) * FRAME_SECONDS
         last = (len(rise) - 1 - int(frames[-1])) * FRAME_SECONDS

@@ -32,19 +32,20 @@ _ROOSTER = ("Chicken, rooster", "Crowing, cock-a-doodle-doo", "Fowl")
 RIVAL_VOICES = {
     "dog": (*_ROOSTER, "Cough", "Sneeze"),
     "cat": (*_ROOSTER, "Baby cry, infant cry"),
-    "baby_cry": (*_ROOSTER, "Cat"),
+    "baby_cry": _ROOSTER,
     "cough": ("Baby cry, infant cry",),
     "laughter": ("Baby cry, infant cry",),
 }
 """Voices that are mistaken for a sound. One that scores higher all but rules the sound out."""
 
-RIVAL_NOISES = {
+NEAR_RIVALS = {
+    "baby_cry": ("Cat",),
     "glass": ("Dishes, pots, and pans", "Cutlery, silverware"),
     "running_water": ("Rain", "Ocean"),
     "frying": ("Rain", "Fire", "Water tap, faucet", "Sneeze"),
     "siren": ("Chainsaw", "Baby cry, infant cry"),
 }
-"""These score high on the true sound too, so they count against it only when they are well ahead."""
+"""These score high on the true sound too, so they count against it only when well ahead."""
 
 STEADY_SOUNDS = ("running_water", "frying", "vacuum")
 """These are noises, like rain or a fan. They count only where they add to the background."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edged.analysers.sounds.names import CLASSES, RIVAL_NOISES, RIVAL_VOICES
+from edged.analysers.sounds.names import CLASSES, NEAR_RIVALS, RIVAL_VOICES
 from edged.dsp.arithmetic import Array
 from edged.model.backbone import layout
 
@@ -21,8 +21,8 @@ EVENT_DB = 20.0
 """A step that is this prominent holds an event, and tells nothing of the background."""
 MEMORY_STEPS = 8
 """About how many steps the background is averaged over."""
-VOICE_WEIGHT, NOISE_SLACK = 5.0, 1.0
-"""A rival voice's lead counts against a sound this many times, and a noise's lead less this."""
+VOICE_WEIGHT, NEAR_SLACK = 5.0, 1.0
+"""A rival voice's lead counts against a sound this many times, and a near rival's less this."""
 PROMINENT_DB, LOGITS_PER_DB = 12.0, 0.15
 """The network hears every step at one level, and so makes much of faint things. A sound that is
 less prominent than this needs a higher logit to begin."""
@@ -61,9 +61,9 @@ class ClassScores:
 
     def __init__(self, names: Sequence[str], typical: Array) -> None:
         # A sound with no rivals stands in for them itself, and so they never lead.
-        self._own, self._voices, self._noises = (
+        self._own, self._voices, self._near = (
             class_indices([table.get(name) or CLASSES.get(name, (name,)) for name in names])
-            for table in (CLASSES, RIVAL_VOICES, RIVAL_NOISES)
+            for table in (CLASSES, RIVAL_VOICES, NEAR_RIVALS)
         )
         self._typical = typical
         self._background = np.full(len(names), QUIETEST_BACKGROUND)
@@ -78,7 +78,7 @@ class ClassScores:
             self._background = np.minimum(own - self._typical, OPENING_BACKGROUND)
         background = np.maximum(self._background, QUIETEST_BACKGROUND)
         rivalry = VOICE_WEIGHT * np.maximum(logits[self._voices].max(axis=1) - own, 0)
-        rivalry += np.maximum(logits[self._noises].max(axis=1) - own - NOISE_SLACK, 0)
+        rivalry += np.maximum(logits[self._near].max(axis=1) - own - NEAR_SLACK, 0)
         doubt = ~self._is_on * faintness(prominence_db)
         return np.asarray(own - BACKGROUND_WEIGHT * background - rivalry - doubt)
 
