@@ -27,7 +27,8 @@ def time_folds(start: Array, end: Array, count: int, gap: float) -> Iterator[tup
     A span is tested if it lies within the stretch, and trains if it is `gap` seconds clear of it.
     """
     ends = np.unique(end)
-    cuts = [start.min(), *(stretch[-1] for stretch in np.array_split(ends, count) if len(stretch))]
+    even = np.linspace(start.min(), ends[-1], count + 1)[1:, None]
+    cuts = [start.min(), *np.unique(ends[abs(ends - even).argmin(axis=1)])]
     for first, last in pairwise(cuts):
         test = (start >= first - _ROUNDING_SECONDS) & (end <= last)
         yield (end <= first - gap) | (start >= last + gap - _ROUNDING_SECONDS), test

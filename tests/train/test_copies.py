@@ -63,6 +63,12 @@ def test_a_part_of_a_clip_keeps_only_the_copies_of_that_part():
     assert max(window.end for copy in part.copies for window in copy.windows) <= 20
 
 
+def test_one_short_recording_of_each_label_is_enough():
+    model = Model(fit([clip(s, 0, seconds=20) for s in ("rain", "birds")], load_recipe()), "lone")
+    windows = model.pipeline(RATE, 1).run([generate("rain", 10, seed=100, rate=RATE)])
+    assert judge_recording(model, windows).scene == "rain"
+
+
 def cheap(pcm):
     filtered = signal.sosfilt(signal.butter(2, 150, "high", fs=RATE, output="sos"), pcm, axis=0)
     return filtered + 3e-4 * np.random.default_rng(0).standard_normal(pcm.shape), RATE

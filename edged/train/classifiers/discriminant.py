@@ -82,7 +82,7 @@ class Trainer:
         prior = Prior.of(task.plugins, rows.x)
         scaling = prior.own_scaling(rows.x)
         gated = bool((rows.condition == OTHER_MICROPHONE).any())
-        one_microphone = not gated or bool(rows.lone_labels())
+        one_microphone = not gated or 2 * len(rows.lone_labels()) > len(task.labels)
         ratio = prior.scaling.scale / scaling.scale * prior.known
         beliefs = Beliefs(
             prior.factors * ratio[:, None],
@@ -105,10 +105,10 @@ class Trainer:
         others = self._for_other_microphones(table, plans) if self.gated else {}
         same = table[table.condition != OTHER_MICROPHONE]
         gain_db = SOME_GAIN_DB if self.one_microphone else ANY_GAIN_DB
-        heads, last_rows = [], None
+        heads, last_rows = [], np.zeros(0, bool)
         for plan in plans:
             rows = _reaching(same, plan.head.bandwidth_hz)
-            if not np.array_equal(rows, last_rows):  # type: ignore[arg-type]
+            if not np.array_equal(rows, last_rows):
                 scatter, last_rows = Scatter(same[rows], self.beliefs, gain_db), rows
             experts, gate = [scatter.project(self._columns(plan))], None
             if self.gated:

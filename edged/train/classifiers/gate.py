@@ -35,7 +35,8 @@ class Gate:
         covariance = centred.T @ centred / len(x) + np.outer(gain, gain)
         covariance[np.diag_indices_from(covariance)] += _SHRINKAGE
         direction = np.zeros((len(columns), 1), np.float32)
-        direction[columns, 0] = solve(covariance, centred[other].mean(axis=0), assume_a="pos")
+        shift = centred[other].sum(axis=0) / max(other.sum(), 1)  # an inner split may have none
+        direction[columns, 0] = solve(covariance, shift, assume_a="pos")
         axes = stored_form(direction * STEEPNESS / ((x[~other] @ direction).std() + 1e-3))
         return cls(axes, float(np.quantile(x[~other] @ axes, USUAL_SHARE)))
 
