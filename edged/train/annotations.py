@@ -10,6 +10,7 @@ from typing import NamedTuple
 from edged.archive.files import is_audio
 from edged.archive.formats import SOUND_PREFIX
 from edged.base.labels import HOME_ASSISTANT_STATES, RESERVED, clean_label, label_key
+from edged.base.step import STEP_SECONDS
 from edged.errors import EdgedError
 from edged.train import manifest
 from edged.train.manifest import Entry
@@ -149,8 +150,8 @@ def _audio_of(labels: Path, name: str, audio: _AudioFiles, *, alone: bool) -> Pa
 def _why_unusable(mark: Mark) -> str | None:
     if mark.is_sound:
         return "of sounds"
-    if mark.end == mark.start:
-        return "with no length"
+    if 0 <= round(mark.end - mark.start, 3) < STEP_SECONDS:
+        return f"shorter than {STEP_SECONDS} s"
     if not mark.text:
         return "with no label"
     return f'called "{mark.text}"' if label_key(mark.text) in _NOT_SCENES else None
@@ -175,7 +176,7 @@ def _check_agreement(marked: dict[Entry, Path]) -> None:
 def _audacity(path: Path) -> Iterator[Mark]:
     """Start, end and text, with tabs. A line that starts with a backslash holds frequencies."""
     for line, text in enumerate(read_text(path).split("\n"), 1):
-        if not text.strip() or text.lstrip().startswith(("\\", "#")):
+        if not text.strip() or text.lstrip().startswith("\\"):
             continue
         cells = [cell.strip().strip('"') for cell in text.split("\t")]
         with at_line(path, line):
@@ -240,4 +241,6 @@ def _label_column(table: Table) -> int:
 
 
 def _nothing_marked(path: Path) -> EdgedError:
-    return EdgedError(f"{path}: it marks no span with a scene that can be learned. Label some.")
+    return EdgedError(
+        f"{path}: it marks no span of {STEP_SECONDS} s or more with a scene. Label some."
+    )

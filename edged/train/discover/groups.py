@@ -14,7 +14,7 @@ import numpy as np
 from edged.dsp.arithmetic import Array
 from edged.features.stored import decode, encode
 from edged.teach import describe
-from edged.teach.grouping import Grouping
+from edged.teach.grouping import Grouping, points
 from edged.train.discover.survey import Survey
 
 TYPICAL_SPANS = 3
@@ -80,11 +80,11 @@ class Collection:
         nearest: list[list[tuple[float, Visit]]] = [[] for _ in groups]
         for visit, survey, number, rows in self._visits(numbers):
             groups[number].visits.append(visit)
-            closeness = _directions(survey, rows) @ tallies[number].direction
-            start, end = survey.spans[rows][closeness.argmax()].tolist()
-            candidate = float(closeness.max()), visit._replace(start=start, end=end)
+            distances = np.linalg.norm(_points(survey, rows) - tallies[number].centre, axis=1)
+            start, end = survey.spans[rows][distances.argmin()].tolist()
+            candidate = float(distances.min()), visit._replace(start=start, end=end)
             kept = [*nearest[number], candidate]
-            nearest[number] = heapq.nlargest(TYPICAL_SPANS, kept, key=lambda item: item[0])
+            nearest[number] = heapq.nsmallest(TYPICAL_SPANS, kept, key=lambda item: item[0])
         for group, own in zip(groups, nearest, strict=True):
             group.typical = [visit for _, visit in own]
         return groups
@@ -109,26 +109,30 @@ class _Tally:
     """Sums over the stretches of one group."""
 
     def __init__(self) -> None:
-        self.direction: Array = np.zeros(1, np.float32)
+        self._sum: Array = np.zeros(1, np.float32)
         self._class_scores: Array = np.zeros(1, np.float32)
         self._guesses: Counter[str | None] = Counter()
         self._count = 0
 
+    @property
+    def centre(self) -> Array:
+        return self._sum / self._count
+
     def add(self, survey: Survey, rows: slice) -> None:
         self._count += rows.stop - rows.start
-        self.direction = self.direction + _directions(survey, rows).sum(axis=0)
+        self._sum = self._sum + _points(survey, rows).sum(axis=0)
         self._guesses.update(survey.guesses[rows])
         if survey.class_scores is not None:
             scores = survey.class_scores[rows].sum(axis=0, dtype=np.float32)
             self._class_scores = self._class_scores + scores
 
     def sounds_like(self) -> list[str]:
-        if not self._guesses:
-            return describe.sounds_like(self._class_scores / self._count, _LIKELY_SOUNDS)
+        """From the backbone, or else the starter's label if it mostly gave the same."""
+        if names := describe.sounds_like(self._class_scores / self._count, _LIKELY_SOUNDS):
+            return names
         [(guess, count)] = self._guesses.most_common(1)
         return [guess.replace("_", " ")] if guess and 2 * count > self._count else []
 
 
-def _directions(survey: Survey, rows: slice) -> Array:
-    vectors = survey.vectors[rows].astype(np.float32)
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
+def _points(survey: Survey, rows: slice) -> Array:
+    return points(survey.vectors[rows].astype(np.float32), survey.levels_dbfs[rows])

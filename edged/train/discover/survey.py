@@ -31,7 +31,7 @@ STRETCH_SECONDS = 10
 class Survey:
     """Each array has a row per stretch. `spans` holds its start and end, in seconds.
 
-    `class_scores` are the backbone's. Without that, `guesses` are the starter's labels.
+    `class_scores` are the backbone's, if it is installed. `guesses` are the starter's labels.
     """
 
     started: str | None
@@ -84,7 +84,7 @@ class Surveyor:
             vectors=world.whiten(columns).astype(np.float16),
             levels_dbfs=np.array([window.signal.level_dbfs for window in windows], np.float32),
             class_scores=None if scores is None else scores.astype(np.float16),
-            guesses=_guesses(windows) if scores is None else [],
+            guesses=_guesses(windows),
         )
 
 
