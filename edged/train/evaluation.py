@@ -66,8 +66,9 @@ def _unscored(predictions: Sequence[Prediction]) -> list[str]:
 
 
 def left_out(recipe: Recipe, model: Model) -> list[str]:
-    """A sentence for each plugin of the recipe that training could not use."""
-    reasons = dict.fromkeys(recipe.plugins, "it needs true stereo audio for every label.")
+    """A sentence for each plugin that the user would expect, and that training could not use."""
+    asked_for = () if recipe.name == "default" else recipe.plugins  # most audio is mono
+    reasons = dict.fromkeys(asked_for, "it needs true stereo audio for every label.")
     reasons |= unavailable(recipe.absent, "float32")
     return [f"Left out {name}: {why}" for name, why in reasons.items() if name not in model.plugins]
 

@@ -31,10 +31,13 @@ def write_report(path: Path, data: Sequence[str], evaluation: Evaluation, summar
     sample = max(predictions, key=lambda p: (len(_plugins_of(p)), bool(p.clip.format)))
     plugins = _plugins_of(sample)
     answers = {answer for row in summary.confusion.values() for answer in row}
+    files = [p.clip.entry.path for p in predictions]
+    shared = (folder for folder in files[0].parents if all(f.is_relative_to(folder) for f in files))
     write_page(
         path,
         "report.html",
         data=[printable(name) for name in data],
+        folder=printable(next(shared, "")),
         recipe=sample.model.info.recipe,
         summary=summary,
         answers=[*summary.labels, *sorted(answers - summary.labels.keys())],

@@ -4,6 +4,7 @@ A span that is overlooked would put a whole file under one label. So a column th
 and cannot be read as such, stops the command.
 """
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -22,6 +23,8 @@ _SECONDS_PER_UNIT = {
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
 }
 _FILLERS = {"time", "t", "in", "at", "position", "segment", "seg", "clip", "event", "label"}
+_LIKE_A_TIME = re.compile(r"[-+]?[.,]?\d[\d.,:\s]*([eE][-+]?\d+|[a-z][a-z\d\s]*)?")
+"""Wider than what can be read, so that "90 s" or "1m30s" is refused and not passed over."""
 _NOT_OF_TIME = {"freq", "frequency", "hz", "khz", "date", "year", "utc", "dc", "distance"}
 
 
@@ -62,7 +65,7 @@ def find(table: Table, taken: set[int | None]) -> TimeColumns:
         words = plain_name(table.header[index]).replace("time", "_").split("_")
         roles = [role for role, names in _ROLES.items() if names.intersection(words)]
         is_plain = words[:1] == roles and roles[0] in ("start", "end") and not any(words[1:])
-        holds_times = any(map(is_time, table.filled(index)))
+        holds_times = any(map(_LIKE_A_TIME.fullmatch, table.filled(index)))
         if not roles or _NOT_OF_TIME.intersection(words) or not (holds_times or is_plain):
             continue
         units = [_SECONDS_PER_UNIT[word] for word in words if word in _SECONDS_PER_UNIT]

@@ -15,7 +15,7 @@ from edged.journal import file, retention, salvage, writer
 from edged.journal.history import Gap, History, SceneSpan
 from edged.journal.settings import HistorySettings
 from edged.journal.writer import Journal
-from tests.rigs.journal import drain, hear, levels, recording, sound, state
+from tests.rigs.journal import drain, full_disk, hear, levels, recording, sound, state
 
 pytestmark = pytest.mark.usefixtures("zone")
 DAY = 86_400
@@ -204,6 +204,15 @@ def test_erasing_leaves_no_trace_and_spares_other_inputs(tmp_path, edged):
     assert {row.key for row in left if row.in_history} == {"porch"}
     edged("--erase")
     assert edged("--json") == ""
+
+
+def test_erasing_needs_no_free_space(tmp_path, edged):
+    fill_days(tmp_path, [2, 1], per_day=600)
+    size = (tmp_path / file.FILE_NAME).stat().st_size
+    with full_disk(room=size // 2):
+        edged("--erase")
+    assert edged("--json") == ""
+    assert (tmp_path / file.FILE_NAME).stat().st_size < size / 2
 
 
 def test_a_damaged_file_still_shows_what_it_holds_and_is_left_as_it_is(tmp_path, edged, caplog):

@@ -74,10 +74,10 @@ def drain(journal, outbox, topic="event"):
 
 
 @contextmanager
-def full_disk():
-    """No file of this process can be written to."""
+def full_disk(room=0):
+    """This process can write to no file beyond its first `room` bytes."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
         yield
     finally:

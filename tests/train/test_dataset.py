@@ -41,6 +41,7 @@ def test_manifests_as_spreadsheets_save_them(tmp_path, text):
         ("path,label\na.wav,Park\nb.wav,park\n", "nearly the same"),
         ("path,label,fold\na.wav,x,1\nb.wav,y,\n", "line 3: it has no fold"),
         ("path,label,start\na.wav,x,nan\n", "not a time"),
+        ("path,label,Begin Time,end\na.wav,x,1m30s,200\n", "not a time"),
         ("path;label;start\na.wav;x;1,250\n", "could be 1.250 s or 1250 s"),
         ("path,label,start,end\na.wav,x,5,4\n", "not after its start"),
     ],
