@@ -1,19 +1,24 @@
 """Several devices' taught examples: finding their stores, and testing on a device never heard."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edged.archive.files import is_audio
 from edged.base.text import printable
 from edged.errors import EdgedError
 from edged.teach.store import FOLDER
 from edged.train import taught
+from edged.train.dataset import MANIFESTS
 from edged.train.extract import Recording
 
 if TYPE_CHECKING:
     from edged.train.splits import Plan
+
+log = logging.getLogger(__name__)
 
 MAX_FOLDS = 10
 
@@ -26,7 +31,11 @@ def stores_in(path: Path) -> list[Path]:
         return [path, *filter(taught.is_store, sorted(path.glob("inputs/*")))]
     children = [*sorted(path.glob("[!.]*")), *sorted(path.glob("inputs/*"))]
     folders = [child for child in children if child.is_dir() and child != path / "inputs"]
-    return [store for folder in folders if taught.is_store(folder) for store in stores_in(folder)]
+    stores = [store for folder in folders if taught.is_store(folder) for store in stores_in(folder)]
+    if stores and any(is_audio(file) or file.name in MANIFESTS for file in path.rglob("*")):
+        log.info("%s is read for its recordings. To use %s too, name it as DATA.", path, stores[0])
+        return []
+    return stores
 
 
 def names(paths: Sequence[Path]) -> list[str]:
