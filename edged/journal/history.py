@@ -68,7 +68,13 @@ class Record(NamedTuple):
 class History:
     """A query raises `EdgedError` if the file cannot be read. A damaged one gives what it holds."""
 
-    def __init__(self, state_dir: Path, unwritten: Callable[[], Iterable[Row]] = tuple) -> None:
+    def __init__(
+        self,
+        state_dir: Path,
+        unwritten: Callable[[], Iterable[Row]] = tuple,
+        repair: Callable[[], None] | None = None,
+    ) -> None:
+        """A running journal gives its `unwritten` rows, and a way to `repair` the file."""
         self.names: Mapping[str, str] = {}
         """The names of a running daemon's inputs, by key."""
         self.enabled = True
@@ -76,6 +82,7 @@ class History:
         self.damage: str | None = None
         """What was found wrong with the file, if anything."""
         self._path, self._unwritten = state_dir / file.FILE_NAME, unwritten
+        self._repair = repair
         self._salvaged: tuple[int, tempfile.TemporaryDirectory[str]] | None = None
 
     def inputs(self) -> list[str]:
@@ -203,7 +210,9 @@ class History:
                 if not file.is_damage(error):
                     raise
                 self.damage = file.cause(error)
-            with file.reading(self._salvage()) as db:
+            if self._repair:
+                self._repair()
+            with file.reading(self._path if self._repair else self._salvage()) as db:
                 return query(db)
         except file.FAILURES as error:
             cause = file.cause(error)

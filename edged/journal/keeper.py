@@ -89,6 +89,11 @@ class Keeper:
         ]
         return all(results)
 
+    def check(self) -> None:
+        """Read the whole file, and repair it if it is damaged."""
+        with suppress(*file.FAILURES):  # the next write reports a bad disk
+            self._mending(self._load)
+
     def prune(self, now: float) -> None:
         with suppress(*file.FAILURES):  # the next write reports a bad disk
             self._mending(lambda: retention.prune(self._path, self.settings, now))

@@ -1,6 +1,7 @@
 """Making a sound journal from what a damaged one still holds."""
 
 import mmap
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ def repair(path: Path) -> Path:
     fresh = _fresh_path(path)
     try:
         copy_entries(path, fresh)
+        if os.geteuid() == 0:  # such as `sudo edged history --erase`
+            os.chown(fresh, path.stat().st_uid, path.stat().st_gid)
         aside = set_aside(path)
     except BaseException:
         remove(fresh)

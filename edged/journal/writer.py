@@ -43,7 +43,7 @@ class Journal:
     def __init__(
         self, state_dir: Path, settings: HistorySettings, max_events: int = MAX_EVENTS
     ) -> None:
-        self.history = History(state_dir, self._unwritten)
+        self.history = History(state_dir, self._unwritten, self._repair)
         """Includes what is not written yet."""
         self.history.enabled = settings.enabled
         self._keeper, self._max_events = Keeper(state_dir, settings), max_events
@@ -149,6 +149,9 @@ class Journal:
         if (due := time.monotonic() + seconds) < self._write_at:
             self._write_at = due
             self._changed.notify()
+
+    def _repair(self) -> None:
+        self._submit(self._keeper.check).result()
 
     def _unwritten(self) -> list[Row]:
         with self._changed:

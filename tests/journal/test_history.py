@@ -3,9 +3,11 @@ import io
 import json
 import math
 import random
+import shutil
 import time
 from contextlib import closing
 from datetime import date, datetime
+from pathlib import Path
 
 import pytest
 
@@ -281,3 +283,23 @@ def test_times_may_be_ages_and_bad_ones_are_refused(tmp_path, edged):
     ]
     assert "is not a time" in edged("--since", "04/01/2027", status=2)
     assert "is not before" in edged("--since", "today", "--until", "today", status=2)
+
+
+def test_damage_that_the_page_finds_is_repaired(tmp_path):
+    path = tmp_path / file.FILE_NAME
+    fill_days(tmp_path, [1], per_day=500)
+    with closing(Journal(tmp_path, HistorySettings(keep_days=36_500))) as journal:
+        journal.sync()
+        path.write_bytes(bytes(200) + path.read_bytes()[200:])
+        assert len(contents(journal.history)) == 500
+        assert "was damaged" in journal.problem
+
+
+def test_format_2_opens_whole(tmp_path):
+    shutil.copy(Path(__file__).with_name("journal-format-2.sqlite3"), tmp_path / file.FILE_NAME)
+    with closing(Journal(tmp_path, HistorySettings(keep_days=36_500))) as journal:
+        outbox = journal.input("", "hall", deliver=True).outbox
+        assert [drain(journal, outbox, topic)[0]["seq"] for topic in outbox.topics] == [1, 1, 1]
+        scene, barking, minute = contents(journal.history)
+        assert (scene, barking.sound, minute.laeq) == (SceneSpan(T, T + 20, "Wäsche"), "dog", -40)
+        assert journal.problem is None

@@ -13,7 +13,7 @@ from edged.demo.scenes import SCENES, generate, write_wav
 from edged.features import registry
 from edged.features.recipes import load_recipe
 from edged.model.file import Model
-from edged.teach.example import Features
+from edged.teach.example import Features, Row
 from edged.teach.store import Store
 from edged.train.cli import main
 
@@ -94,11 +94,19 @@ def test_labels_are_never_learned_from_the_test_fold(train, scene_folder, tmp_pa
     assert not re.search("<img|<script|<link|https?:", page)
 
 
+def only(summaries, plugins):
+    return {name: values for name, values in summaries.items() if name in plugins}
+
+
 def teach(folder, clips, plugins=("mspc", "mfcc")):
     store, recipe = Store(Path(folder)), load_recipe()
     records = {name: registry.record(recipe.plugins[name]) for name in plugins}
     for clip in clips:
-        store.add(clip.label, msgspec.msgpack.encode(Features.of(clip.windows, records, 10)), 12)
+        rows = [
+            Row.of(replace(window, summaries=only(window.summaries, plugins)))
+            for window in clip.windows
+        ]
+        store.add(clip.label, msgspec.msgpack.encode(Features(records, 10, rows)), 12)
 
 
 def test_taught_examples_are_data(train, scene_clips):
@@ -181,7 +189,9 @@ def test_compare_names_each_row_for_what_was_scored(train, scene_clips):
 def test_compare(train, scene_folder, tmp_path):
     for name in ("mfcc", "texture"):
         (tmp_path / f"{name}.toml").write_text(f"[plugins.{name}]")
-    _, out, _ = train("compare", scene_folder, "--recipe", "mfcc.toml", "--recipe", "texture.toml")
+    for scene in SCENES[:2]:
+        shutil.copytree(scene_folder / scene, f"data/{scene}")
+    _, out, _ = train("compare", "data", "--recipe", "mfcc.toml", "--recipe", "texture.toml")
     assert {line.split()[0] for line in out.splitlines()[1:3]} == {"mfcc", "texture"}
     assert "possibly optimistic" in out
 
