@@ -16,6 +16,7 @@ from edged.journal.file import FILE_NAME
 from edged.journal.outbox import MAX_EVENTS
 from edged.journal.settings import HistorySettings
 from edged.journal.writer import Journal
+from edged.outputs.mqtt import replay
 from edged.outputs.mqtt.publisher import Publisher
 from edged.outputs.mqtt.settings import MqttSettings
 from tests.rigs.broker import Broker
@@ -23,6 +24,8 @@ from tests.rigs.journal import scene_event, state
 
 MONTH_SECONDS = 30 * 24 * 3600
 CHANGES_PER_WRITE = 100
+UNPACED = 1e9
+"""At the pace that spares subscribers, the replay would take 17 minutes."""
 
 
 def main() -> int:
@@ -30,6 +33,7 @@ def main() -> int:
     parser.add_argument("--every", type=int, default=20, help="seconds between scene changes")
     times = range(0, MONTH_SECONDS, parser.parse_args().every)
     logging.disable(logging.WARNING)
+    replay.EVENTS_PER_SECOND = UNPACED
     with (
         tempfile.TemporaryDirectory() as folder,
         Broker(Path(folder, "broker")).start() as broker,

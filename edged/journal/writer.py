@@ -29,6 +29,8 @@ REREAD_SECONDS = 1.0
 REWRITE_SECONDS = 10.0
 GATHER_SECONDS = 1.25 * STEP_SECONDS
 """Every input ends its minute of levels within a step, so one write can serve them all."""
+REPLAY_BATCH = 100
+"""A replay's progress is written this often, so a crash repeats about this many events at most."""
 CLOSE_SECONDS = 10.0
 T = TypeVar("T")
 
@@ -55,6 +57,7 @@ class Journal:
         self._jobs: list[tuple[Callable[[], Any], Future[Any]]] = []
         self._write_at = self._read_at = math.inf
         self._prune_at = self._started = time.monotonic()
+        self._acknowledged = 0
         self._closed = False
         self._submit(self._keeper.open)
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
@@ -135,7 +138,9 @@ class Journal:
 
     def _on_progress(self) -> None:
         with self._changed:
-            self._write_within(self._batch_seconds())
+            self._acknowledged += 1
+            is_many = self._acknowledged >= REPLAY_BATCH
+            self._write_within(0.0 if is_many else self._batch_seconds())
             queues = (q for one in self._recorders.values() for q in one.outbox.queues.values())
             if self._read_at == math.inf and any(queue.wants_more for queue in queues):
                 self._read_at = time.monotonic()
@@ -204,6 +209,7 @@ class Journal:
             ready = [at for at, note in self._notes.items() if note.key in self._keeper.ledgers]
             self._in_hand = [self._notes.pop(at) for at in ready]
             self._write_at = time.monotonic() if self._notes else math.inf
+            self._acknowledged = 0
         self._keeper.add(self._in_hand)
         disk_failed = not self._keeper.write()
         self._read_ahead()
