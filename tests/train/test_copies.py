@@ -49,7 +49,9 @@ def test_copies_depend_on_the_audio_alone():
     whole, in_blocks = features(pcm).copies, features(pcm, blocks=7).copies
     assert [copy.condition for copy in whole] == list(CONDITIONS)
     for one, other in zip(whole, in_blocks, strict=True):
-        assert np.array_equal(one.windows[-1].summaries["mfcc"], other.windows[-1].summaries["mfcc"])
+        assert np.array_equal(
+            one.windows[-1].summaries["mfcc"], other.windows[-1].summaries["mfcc"]
+        )
 
 
 def test_padding_is_not_filled_with_noise():

@@ -14,7 +14,8 @@ from edged.features.pipeline import Pipeline, Window
 from edged.features.recipes import load_recipe
 from edged.model.backbone import installed
 from edged.model.file import Model
-from edged.teach.store import Features, Store
+from edged.teach.example import Features, Row
+from edged.teach.store import Store
 from edged.train import taught
 from edged.train.classifiers import Task
 from edged.train.classifiers.table import Table
@@ -26,7 +27,7 @@ RELEASED = Path(__file__).parents[1] / "released"
 
 def store_windows(folder, label, windows, plugins):
     records = {name: registry.record(plugin) for name, plugin in plugins.items()}
-    content = msgspec.msgpack.encode(Features.of(windows, records, 10))
+    content = msgspec.msgpack.encode(Features(records, 10, [Row.of(w) for w in windows]))
     Store(folder).add(label, content, windows[-1].end)
 
 
