@@ -3,7 +3,7 @@
 import importlib
 import os
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # onnxruntime reports home unless this is set before its first import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
