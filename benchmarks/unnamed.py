@@ -149,7 +149,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="+", type=Path, metavar="DATA")
     parser.add_argument("--folds", default="4,5", help="of a corpus that has folds")
-    parser.add_argument("--days", type=int, default=12, help="for each corpus")
+    parser.add_argument("--days", type=int, default=8, help="for each corpus")
     parser.add_argument("--only", choices=("days", "steady", "corrections", "month"))
     args = parser.parse_args()
     for data in args.data:
