@@ -53,7 +53,8 @@ def load_stores(
     lessons = [lesson for store in stores for lesson in store]
     if not lessons:
         raise EdgedError(f"{where}: no scene has been taught there.")
-    plugins = _plugins(lessons, recipe, where)
+    # Recordings beside the stores could not be given a plugin that cannot run here.
+    plugins = _plugins(lessons, recipe if alone else replace(recipe, absent={}), where)
     counts = Counter(example.label for example, features in lessons for _ in features.rows)
     clips = [[_thinned(_clip(lesson, plugins), counts) for lesson in store] for store in stores]
     window_seconds = lessons[0][1].window_seconds

@@ -179,7 +179,8 @@ class Tracker:
         if current is None or current.best is None:
             return agreed or self._doubts >= _FIRST_PATIENCE
         # Until the window is full, each one has heard more than the last.
-        if window.end <= self._model.info.window_seconds:
+        full_seconds = self._model.info.window_seconds
+        if window.seconds < full_seconds or window.end <= full_seconds:
             return agreed
         if _leans_to(verdict, current.scene):
             return self._doubts >= 2 * self._patience

@@ -39,7 +39,7 @@ _RESPONSE_WAVES = 12
 
 
 def nuisances(plugins: Mapping[str, Plugin], microphone_db: float) -> Array:
-    """Rows of typical moves in the summaries. The first is 1 dB of gain, and the rest are responses."""
+    """Rows of typical moves in the summaries: that of 1 dB of gain, then those of responses."""
 
     def shift(response: Response) -> Array:
         return np.concatenate([plugin.colouring(response) for plugin in plugins.values()])
