@@ -1,6 +1,5 @@
 """A sound level meter's detectors. Every figure is a mean square, with full scale at 1."""
 
-import copy
 import math
 from functools import lru_cache
 from typing import NamedTuple
@@ -43,32 +42,71 @@ class Meter:
 
     def __init__(self, rate: int, channels: int) -> None:
         self.rate, self.channels = rate, channels
-        self._channels = [_Channel(rate)]
+        self._distinct_channels = 1
         """One stands for both, for as long as they have been the same."""
+        self._weighting, self._octaves = Weighting(rate), OctaveBank(rate)
+        self._offsets: Array | None = None
+        self._spare = np.zeros((1, 0), np.float32)
         self._fast = 0.0
         self._unsettled_blocks = round(_SETTLING_SECONDS * rate / BLOCK)
 
     def measure(self, pcm: Array) -> Measurement:
         """`pcm` is int16 or float32, shaped (samples, channels), from a block to 10 s long."""
-        if len(self._channels) < self.channels and not np.array_equal(*pcm.T):
-            self._channels.append(copy.deepcopy(self._channels[0]))
-        parts = [channel.measure(pcm[:, index]) for index, channel in enumerate(self._channels)]
-        a_powers = np.array([part.a_powers for part in parts], np.float64).mean(axis=0)
+        if self._distinct_channels < self.channels and not np.array_equal(*pcm.T):
+            self._distinct_channels = self.channels
+        samples, new = self._take(pcm)
+        a_sums, c_sum, c_peak = np.zeros(samples.shape[1] // BLOCK), 0.0, 0.0
+        for a_weighted, c_weighted in self._weighting(samples):
+            a_blocks = a_weighted.reshape(-1, BLOCK)
+            a_sums += np.vecdot(a_blocks, a_blocks)
+            c_sum += float(c_weighted @ c_weighted)
+            c_peak = max(c_peak, float(c_weighted.max()), -float(c_weighted.min()))
+        a_powers = a_sums / (BLOCK * len(samples))
         fast = self._follow_fast(a_powers)
         settled = fast[self._unsettled_blocks :]
         self._unsettled_blocks = max(self._unsettled_blocks - len(fast), 0)
-        octaves = np.array([part.octaves for part in parts]).mean(axis=0)
         return Measurement(
             seconds=len(pcm) / self.rate,
             a_powers=a_powers,
-            c_power=sum(part.c_power for part in parts) / len(parts),
-            z_power=sum(part.z_power for part in parts) / len(parts),
-            c_peak=max(part.c_peak for part in parts),
-            octaves=dict(zip(band_names(self.rate), octaves.tolist(), strict=True)),
+            c_power=c_sum / samples.size,
+            z_power=sum(map(_variance, new)) / len(new),
+            c_peak=c_peak**2,
+            octaves=dict(zip(band_names(self.rate), self._octaves(samples).tolist(), strict=True)),
             fast_highest=float(fast.max()),
             fast=settled,
             clipped=_is_clipped(pcm),
         )
+
+    def _take(self, pcm: Array) -> tuple[Array, Array]:
+        """The blocks that `pcm` completes, and `pcm` itself, as rows without their DC offset."""
+        spare = self._spare.shape[1]
+        samples = np.empty((self._distinct_channels, spare + len(pcm)), np.float32)
+        new = samples[:, spare:]
+        samples[:, :spare], new[:] = self._spare, pcm.T[: len(new)]
+        if pcm.dtype == np.int16:
+            new *= 1 / _INT16_SCALE
+        if self._offsets is None:
+            self._offsets = new.mean(axis=1, dtype=np.float64, keepdims=True).astype(np.float32)
+            self._warm_up(new[:, : round(_LEAD_IN_SECONDS * self.rate)] - self._offsets)
+        new -= self._offsets
+        whole = samples.shape[1] // BLOCK * BLOCK
+        self._spare = samples[:, whole:].copy()
+        return samples[:, :whole], new
+
+    def _warm_up(self, samples: Array) -> None:
+        """Filters at rest would hear the stream begin as a click, so they first get its start.
+
+        That lead-in ends where the audio is most like its first samples, so the seam is smooth.
+        """
+        length = samples.shape[1]
+        lead_in = np.zeros((len(samples), length // BLOCK * BLOCK), np.float32)
+        for channel, row in zip(samples, lead_in, strict=True):
+            start, later = channel[:_SEAM_SAMPLES], channel[length // 2 :]
+            squares = np.correlate(later**2, np.ones_like(start))
+            seam = length // 2 + int(np.argmin(squares - 2 * np.correlate(later, start)))
+            row[len(row) - seam // BLOCK * BLOCK :] = channel[seam % BLOCK : seam]
+        self._weighting(lead_in)
+        self._octaves(lead_in)
 
     def _follow_fast(self, powers: Array) -> Array:
         """The exponential average y[n] = y[n - 1] * decay + x[n] * (1 - decay), in closed form."""
@@ -79,56 +117,9 @@ class Meter:
         return fast
 
 
-class _ChannelPart(NamedTuple):
-    a_powers: Array
-    c_power: float
-    z_power: float
-    c_peak: float
-    octaves: Array
-
-
-class _Channel:
-    def __init__(self, rate: int) -> None:
-        self._weighting, self._octaves = Weighting(rate), OctaveBank(rate)
-        self._lead_in = round(_LEAD_IN_SECONDS * rate)
-        self._offset: np.float32 | None = None
-        self._spare = np.zeros(0, np.float32)
-
-    def measure(self, pcm: Array) -> _ChannelPart:
-        samples = np.empty(len(self._spare) + len(pcm), np.float32)
-        new = samples[len(self._spare) :]
-        samples[: len(self._spare)], new[:] = self._spare, pcm
-        if pcm.dtype == np.int16:
-            new *= 1 / _INT16_SCALE
-        if self._offset is None:
-            self._offset = np.float32(new.mean(dtype=np.float64))
-            self._warm_up(new[: self._lead_in] - self._offset)
-        new -= self._offset
-        whole = len(samples) - len(samples) % BLOCK
-        self._spare = samples[whole:].copy()
-        a_weighted, c_weighted = self._weighting(samples[:whole])
-        a_blocks = a_weighted.reshape(-1, BLOCK)
-        mean = float(np.einsum("i->", new)) / len(new)
-        return _ChannelPart(
-            a_powers=np.vecdot(a_blocks, a_blocks) / BLOCK,
-            c_power=float(c_weighted @ c_weighted) / whole,
-            z_power=max(float(new @ new) / len(new) - mean**2, 0),
-            c_peak=float(max(c_weighted.max(), -c_weighted.min())) ** 2,
-            octaves=self._octaves(samples[:whole]),
-        )
-
-    def _warm_up(self, samples: Array) -> None:
-        """Filters at rest would hear the stream begin as a click, so they first get its start.
-
-        That lead-in ends where the audio is most like its first samples, so the seam is smooth.
-        """
-        earliest, start = len(samples) // 2, samples[:_SEAM_SAMPLES]
-        later = samples[earliest:]
-        squares = np.correlate(later**2, np.ones_like(start))
-        seam = earliest + int(np.argmin(squares - 2 * np.correlate(later, start)))
-        lead_in = samples[seam % BLOCK : seam]
-        self._weighting(lead_in)
-        self._octaves(lead_in)
+def _variance(samples: Array) -> float:
+    mean = float(np.einsum("i->", samples)) / len(samples)
+    return max(float(samples @ samples) / len(samples) - mean**2, 0)
 
 
 @lru_cache(maxsize=8)

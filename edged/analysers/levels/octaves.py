@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edged.dsp.arithmetic import Array
+from edged.dsp.statistics import column_means
 
 BAND_NAMES = ("31.5", "63", "125", "250", "500", "1000", "2000", "4000", "8000", "16000")
 _RATIO = 10**0.3
@@ -39,7 +40,7 @@ class _Design(NamedTuple):
     bands: int
     readings: int
     filters: Array
-    """Shaped (blocks spanned, outputs, _BLOCK). The next tier's samples are the last outputs."""
+    """Shaped (blocks spanned, _BLOCK, outputs), newest first. The last feed the next tier."""
 
 
 def band_names(rate: int) -> list[str]:
@@ -48,13 +49,13 @@ def band_names(rate: int) -> list[str]:
 
 
 class OctaveBank:
-    """Follows one channel of one unbroken stream."""
+    """Follows one unbroken stream. It may go from one channel to two that were the same so far."""
 
     def __init__(self, rate: int) -> None:
         self._tiers = [_Tier(design) for design in _designs(rate)]
 
     def __call__(self, samples: Array) -> Array:
-        """The mean square in each band of `band_names`, of the next float32 samples."""
+        """The mean square in each band of `band_names`, of float32 shaped (channels, samples)."""
         for tier in self._tiers:
             samples = tier(samples)
         return np.concatenate([tier.powers for tier in reversed(self._tiers)])
@@ -65,33 +66,32 @@ class _Tier:
 
     def __init__(self, design: _Design) -> None:
         self._design = design
-        span, outputs, _ = design.filters.shape
-        self._earlier = np.zeros((span, outputs, span - 1), np.float32)
-        self._spare = np.zeros(0, np.float32)
+        span, _, outputs = design.filters.shape
+        self._unfinished = np.zeros((1, span - 1, outputs), np.float32)
+        self._spare = np.zeros((1, 0), np.float32)
         self.powers = np.zeros(design.bands, np.float32)
 
     def __call__(self, samples: Array) -> Array:
         """The samples of the next tier."""
-        if len(self._spare):
-            samples = np.concatenate([self._spare, samples])
-        count = len(samples) // _BLOCK
-        blocks, self._spare = samples[: count * _BLOCK], samples[count * _BLOCK :].copy()
+        channels = len(samples)
+        if self._spare.size:
+            spare = self._spare.repeat(channels // len(self._spare), axis=0)
+            samples = np.concatenate([spare, samples], axis=1)
+        count = samples.shape[1] // _BLOCK
+        samples, self._spare = samples[:, : count * _BLOCK], samples[:, count * _BLOCK :].copy()
         if not count:
-            return blocks
+            return samples
         bands, readings, filters = self._design
-        span, outputs, _ = filters.shape
-        parts = np.empty((span, outputs, span - 1 + count), np.float32)
-        parts[..., : span - 1] = self._earlier
-        new_parts = parts.reshape(span * outputs, -1)[:, span - 1 :]
-        np.matmul(filters.reshape(-1, _BLOCK), blocks.reshape(count, _BLOCK).T, out=new_parts)
-        self._earlier = parts[..., count:].copy()
-        sums = parts[0, :, :count]
-        for index in range(1, span):
-            sums += parts[index, :, index : index + count]
-        envelopes, low = sums[: 2 * bands * readings], sums[2 * bands * readings :]
-        energies = np.vecdot(envelopes, envelopes).reshape(bands, 2 * readings).sum(axis=1)
-        self.powers = energies / (count * readings)
-        return low.T.reshape(-1)
+        span, _, outputs = filters.shape
+        blocks = samples.reshape(channels, count, _BLOCK)
+        sums = np.zeros((channels, count + span - 1, outputs), np.float32)
+        sums[:, : span - 1] = self._unfinished
+        for delay, part in enumerate(filters):
+            sums[:, delay : delay + count] += blocks @ part
+        sums, self._unfinished = sums[:, :count], sums[:, count:].copy()
+        powers = column_means(np.square(sums).reshape(-1, outputs))[: 2 * bands * readings]
+        self.powers = powers.reshape(bands, -1).sum(axis=1) / readings
+        return sums[..., 2 * bands * readings :].reshape(channels, -1)
 
 
 @cache
@@ -114,8 +114,8 @@ def _design(centres: list[float], readings: int) -> _Design:
         taps = _band_pass(centre, length - _BLOCK + stride)
         rows += _shifted(taps.real, stride, length) + _shifted(taps.imag, stride, length)
     rows += _shifted(_low_pass(), _DECIMATION, length)
-    oldest_first = np.array(rows, np.float32).reshape(len(rows), -1, _BLOCK).swapaxes(0, 1)
-    return _Design(len(centres), readings, oldest_first.copy())
+    oldest_first = np.array(rows, np.float32).T.reshape(-1, _BLOCK, len(rows))
+    return _Design(len(centres), readings, oldest_first[::-1].copy())
 
 
 def _shifted(taps: Array, stride: int, length: int) -> list[Array]:

@@ -6,6 +6,7 @@ block, need a recursion.
 """
 
 import math
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -13,14 +14,14 @@ import numpy as np
 
 from edged.dsp.arithmetic import Array
 
-BLOCK = 16
+BLOCK = 32
 """Samples in a block."""
 
 _F1, _F2, _F3, _F4 = 20.599, 107.653, 737.862, 12194.217
 """The poles in hertz (annex E). C has f1 and f4 twice each, and A adds f2 and f3."""
 _REFERENCE_HZ = 1000
 _NEGLIGIBLE = 1e-12
-_GROUP = 4
+_GROUP = 8
 
 
 class _Section(NamedTuple):
@@ -54,32 +55,39 @@ class _Matrices(NamedTuple):
 
 
 class Weighting:
-    """Filters one channel of one unbroken stream."""
+    """Filters one unbroken stream. It may go from one channel to two that were the same so far."""
 
     def __init__(self, rate: int) -> None:
         self._matrices = _matrices(rate)
-        self._state = np.zeros(self._matrices.to_state.shape[1], np.float32)
+        self._state = np.zeros((1, self._matrices.to_state.shape[1]), np.float32)
 
-    def __call__(self, samples: Array) -> Array:
-        """The A-weighted and the C-weighted audio as two rows. Takes whole blocks of float32."""
+    def __call__(self, samples: Array) -> Iterator[Array]:
+        """For each channel in turn, its A-weighted and its C-weighted audio as two rows.
+
+        `samples` are whole blocks of float32, shaped (channels, samples).
+        """
         to_state, to_outputs, levels = self._matrices
-        blocks = samples.reshape(-1, BLOCK)
+        blocks = samples.reshape(len(samples), -1, BLOCK)
         states = _states(blocks @ to_state, self._state, levels)
-        self._state = states[-1].copy()
-        weighted: Array = np.concatenate([blocks, states[:-1]], axis=1) @ to_outputs
-        return weighted.reshape(2, -1)
+        self._state = states[:, -1].copy()
+        return (
+            (np.concatenate(inputs, axis=1) @ to_outputs).reshape(2, -1)
+            for inputs in zip(blocks, states[:, :-1], strict=True)
+        )
 
 
 def _states(added: Array, first: Array, levels: list[_Level]) -> Array:
     """The state before each block and after the last, from what each block adds to it."""
-    if not levels or not len(added):
-        return np.concatenate([first[None], added])
-    count, size = added.shape
-    groups = np.zeros((count // _GROUP + 1, _GROUP * size), np.float32)
-    groups.reshape(-1, size)[:count] = added
-    before = _states(groups[:-1] @ levels[0].to_total, first, levels[1:])
-    states: Array = np.concatenate([groups, before], axis=1) @ levels[0].to_states
-    return states.reshape(-1, size)[: count + 1]
+    channels, count, size = added.shape
+    if not levels or not count:
+        states = np.empty((channels, count + 1, size), np.float32)
+        states[:, 0], states[:, 1:] = first, added
+        return states
+    groups = np.zeros((channels, count // _GROUP + 1, _GROUP * size), np.float32)
+    groups.reshape(channels, -1, size)[:, :count] = added
+    before = _states(groups[:, :-1] @ levels[0].to_total, first, levels[1:])
+    by_group: Array = np.concatenate([groups, before], axis=2) @ levels[0].to_states
+    return by_group.reshape(channels, -1, size)[:, : count + 1]
 
 
 def _high_pass(hertz: float, rate: int) -> _Section:
