@@ -41,6 +41,14 @@ class Splicer:
         return pieces[0] if len(pieces) == 1 else np.concatenate([pcm[:0], *pieces])
 
 
+def leading_zeros(pcm: Array) -> int:
+    """How many samples come before the first in which any channel sounds."""
+    if (np.abs(pcm[0].astype(np.float32)) >= _STILL).any():
+        return 0
+    sounding = ~(np.abs(pcm.astype(np.float32)) < _STILL).all(axis=1)
+    return int(sounding.argmax()) if sounding.any() else len(pcm)
+
+
 def looped(sound: Array, length: int, rate: int) -> Array:
     """`sound`, repeated if it has fewer than `length` samples."""
     if len(sound) >= length:

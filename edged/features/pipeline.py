@@ -12,7 +12,7 @@ from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics, arithmetic
 from edged.dsp.probe import SHORTEST_BLOCK_SECONDS, ZERO_DBFS, Probe, Reading, Signal, level_dbfs
 from edged.dsp.wiring import Route, Wiring
-from edged.dsp.zeros import Splicer, looped
+from edged.dsp.zeros import SHORTEST_RUN_SECONDS, Splicer, leading_zeros, looped
 from edged.errors import EdgedError, UsageError
 from edged.features.stages import History, Stages, StepFrames, Stream
 from edged.plugin import Plugin
@@ -88,6 +88,10 @@ class Pipeline:
 
     Runs of zeros and a faulty channel are kept out of the windows. Without `mend` the plugins get
     the first two channels just as they are, as test vectors need.
+
+    With `skip_padding`, the steps start afresh at the first sound, so that zeros before it change
+    no window. Up to 2 s of those zeros then belong to no step. This does not suit live input,
+    where every step would have to wait for the rest of the next block.
     """
 
     def __init__(
@@ -100,6 +104,7 @@ class Pipeline:
         window_seconds: int = 10,
         keep_frames: bool = False,
         mend: bool = True,
+        skip_padding: bool = False,
     ) -> None:
         if not MIN_RATE <= rate <= MAX_RATE:
             raise EdgedError(f"a rate of {rate} Hz is outside {MIN_RATE} to {MAX_RATE} Hz.")
@@ -110,7 +115,7 @@ class Pipeline:
         # Freeing one large block makes glibc keep, not unmap, each step's temporaries.
         np.empty(16 << 20, np.uint8)
         self._plugins, self._rate, self._ops = plugins, rate, arithmetic(numerics)
-        self._keep_frames, self._mend = keep_frames, mend
+        self._keep_frames, self._mend, self._in_padding = keep_frames, mend, skip_padding
         self._step_samples = STEP_SECONDS * rate
         steps = window_seconds // STEP_SECONDS
         self._window_samples = steps * self._step_samples
@@ -119,7 +124,8 @@ class Pipeline:
             Splicer(rate),
             Probe(rate),
         )
-        self._stages = Stages(plugins, Stream(rate, channels, self._ops))
+        self._stream = Stream(rate, channels, self._ops)
+        self._stages = Stages(plugins, self._stream)
         self._widths: dict[str, int] = {}
         self._histories = {name: History(self._window_samples) for name in plugins}
         self._readings: deque[Reading] = deque(maxlen=steps)
@@ -131,14 +137,15 @@ class Pipeline:
         """Take int16 or float32 PCM, shaped (samples, channels), which must not change later."""
         self._pending.append(pcm)
         self._pending_samples += len(pcm)
-        size = self._step_samples
-        return [self._step(self._take(size)) for _ in range(self._pending_samples // size)]
+        return self._whole_steps()
 
     def last_steps(self) -> list[Step]:
         """At the stream's end, what is left of an unfinished step, if that is long enough."""
-        if not self._done_samples or self._pending_samples < SHORTEST_BLOCK_SECONDS * self._rate:
-            return []
-        return [self._step(self._take(self._pending_samples))]
+        self._in_padding = False  # too little sound came after it to fill a step
+        steps = self._whole_steps()
+        if self._done_samples and self._pending_samples >= SHORTEST_BLOCK_SECONDS * self._rate:
+            steps.append(self._step(self._take(self._pending_samples)))
+        return steps
 
     def feed(self, pcm: Array) -> list[Window]:
         """The windows of `steps`."""
@@ -153,6 +160,29 @@ class Pipeline:
         for block in blocks:
             yield from self.feed(block)
         yield from self.flush()
+
+    def _whole_steps(self) -> list[Step]:
+        steps = []
+        while self._pending_samples >= self._step_samples:
+            if self._in_padding and not self._pass_padding():
+                break
+            steps.append(self._step(self._take(self._step_samples)))
+        return steps
+
+    def _pass_padding(self) -> bool:
+        """Drop the zeros just before the first sound. False if that must wait for more audio."""
+        if len(self._pending) > 1:
+            self._pending = [np.concatenate(self._pending)]
+        zeros = leading_zeros(self._pending[0][: self._step_samples])
+        if zeros == self._step_samples:
+            return True
+        if self._done_samples or zeros >= SHORTEST_RUN_SECONDS * self._rate:
+            if self._pending_samples < zeros + self._step_samples:
+                return False
+            self._done_samples += len(self._take(zeros))
+            self._stages = Stages(self._plugins, self._stream)
+        self._in_padding = False
+        return True
 
     def _take(self, count: int) -> Array:
         pcm = np.concatenate(self._pending) if len(self._pending) > 1 else self._pending[0]

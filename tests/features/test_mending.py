@@ -76,6 +76,23 @@ def test_dropouts_leave_the_features(seconds, dtype, held):
     assert sum(step.zero_seconds for step in steps(pcm)) == pytest.approx(2 * seconds, abs=0.002)
 
 
+@pytest.mark.parametrize("before", [0.05, 2, 2.001, 3.95, 21.3])
+@pytest.mark.parametrize("blocks", [1, 37])
+def test_steps_that_skip_the_padding_are_those_of_the_clean_sound(before, blocks):
+    plugins, sound = PLUGINS | {"meter": Meter()}, np.vstack([SOUND, SOUND[:70_000]])
+    pipeline = Pipeline(plugins, RATE, 1, skip_padding=True)
+    windows = pipeline.run(np.array_split(np.vstack([zeros(before), sound]), blocks))
+    found = [window for window in windows if window.signal.has_sound]
+    for window, clean in zip(found, steps(sound, plugins), strict=True):
+        assert window.end == pytest.approx(clean.window.end + before)
+        np.testing.assert_equal(window.summaries, clean.window.summaries)
+
+
+def test_padding_stays_if_the_sound_after_it_fills_no_step():
+    found = steps(np.vstack([zeros(1.5), SOUND[: 3 * RATE // 2]]), skip_padding=True)
+    assert [(step.window.end, step.window.seconds) for step in found] == [(2, 0.5), (3, 1.5)]
+
+
 def test_a_step_of_zeros_is_no_sound_and_a_long_pause_starts_a_new_window():
     pcm = np.vstack([SOUND[: 4 * RATE], zeros(2), SOUND[: 2 * RATE], zeros(10), SOUND[: 2 * RATE]])
     windows = [step.window for step in steps(pcm)]
