@@ -147,8 +147,11 @@ def door_slam(rate: int, rng: Rng) -> Array:
     return (0.5 * sound / abs(sound).max()).astype(np.float32)[:, None]
 
 
-def _speech(voice: str, rate: int) -> Array:
-    text = b"The next train leaves from platform two, and calls at every station on the way. " * 4
+_ANNOUNCEMENT = "The next train leaves from platform two, and calls at every station on the way. "
+
+
+def speech(voice: str, rate: int, sentence: str = _ANNOUNCEMENT) -> Array:
+    text = 4 * sentence.encode()
     with wave.open(io.BytesIO(_output(["espeak-ng", "-v", voice, "--stdout"], text))) as file:
         pcm = np.frombuffer(file.readframes(10 * file.getframerate()), np.int16)
         return np.asarray(soxr.resample(pcm / 32768, file.getframerate(), rate))
@@ -172,7 +175,7 @@ def non_scenes(rate: int, rng: Rng) -> Iterator[tuple[str, Array]]:
             "tones": np.sin(2 * np.pi * np.geomspace(80, 8000, 10)[take] * time),
             "sweeps": signal.chirp(time % period, 20, period, 18000, ("log", "linear")[take // 5]),
             "hum": (np.sin(2 * np.pi * mains * harmonics * time) / harmonics).sum(axis=0),
-            "synthetic speech": _speech(("en", "en+f3", "en-us", "de", "fi")[take // 2], rate),
+            "synthetic speech": speech(("en", "en+f3", "en-us", "de", "fi")[take // 2], rate),
         }
         for kind, sound in sounds.items():
             sound = sound / abs(sound).max() + take % 2 * 3e-3 * rng.standard_normal(len(sound))

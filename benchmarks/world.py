@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import signal
 
-from benchmarks.alterations import to_int16
+from benchmarks.alterations import speech, to_int16
 from edged.dsp.arithmetic import Array
 from edged.features import registry
 from edged.features.pipeline import Pipeline
@@ -28,6 +28,7 @@ BACKBONE_WEIGHT = 0.7
 LABEL_LEVELLING = 0.6
 """From 0, where each recording counts alike, to 1, where each label does."""
 RATE = 48_000
+_SENTENCE = "Please put the kettle on, open the window, and remind me to water the plants. "
 
 
 def fit_prior(clips: Sequence[Clip], plugins: dict[str, Plugin]) -> dict[str, PluginPrior]:
@@ -79,7 +80,7 @@ def _weights(table: Table) -> Array:
 
 
 def decoy_sounds() -> Iterator[Array]:
-    """Noise of each colour, loud and faint; then hum, tones and sweeps."""
+    """Noise of each colour, loud and faint; then hum, tones, sweeps and synthetic speech."""
     rng, time = np.random.default_rng(1), np.arange(10 * RATE) / RATE
     hz = np.fft.rfftfreq(len(time), 1 / RATE)
     for slope, corner_hz in ((0, 1), (0.5, 5), (0.5, 40), (1, 1), (1, 30), (1, 150)):
@@ -92,5 +93,6 @@ def decoy_sounds() -> Iterator[Array]:
         *(np.sin(2 * np.pi * f * time) for f in (120, 600, 3000)),
         *(signal.chirp(time % period, 30, period, 16000, "log") for period in (1.5, 8)),
     ]
+    sounds += [np.resize(speech(voice, RATE, _SENTENCE), len(time)) for voice in ("en+m3", "es+f2")]
     for sound in sounds:
         yield to_int16(0.1 * (sound + 1e-3 * rng.standard_normal(len(time)))[:, None])
