@@ -84,4 +84,4 @@ def test_the_taught_model_is_tested_when_it_is_in_use(check, pupil):
     (pupil.state_dir / "taught/taught-1.onnx").write_bytes(b"torn")
     status, found = check(*flags)
     assert (status, found["model"][0]) == (1, "FAIL")
-    assert "taught-1.onnx: it is damaged" in found["model"][1]
+    assert "taught-1.onnx is damaged" in found["model"][1]

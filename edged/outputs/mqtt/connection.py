@@ -4,16 +4,18 @@ A paho client is never used for a second connection, nor given a message while o
 queue and its resending, which reorder messages, therefore never come into play.
 """
 
+import hashlib
 import select
-import socket
 import time
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Any, NamedTuple, Self
 
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from edged.base.bell import Bell
 from edged.errors import EdgedError
 from edged.outputs.mqtt.client import MAX_PACKET_BYTES, RecordingClient
 from edged.outputs.mqtt.login import explain, read_login
@@ -26,6 +28,7 @@ PUBLISH_OVERHEAD_BYTES = 10
 """The most that a PUBLISH adds to its topic and payload: type, lengths, id and no properties."""
 
 _WAKES_PER_KEEPALIVE = 3
+_SUFFIX_LENGTH = 8
 
 
 class BrokerError(EdgedError):
@@ -50,13 +53,27 @@ class LoginRefusedError(BrokerError):
 
 
 class Message(NamedTuple):
-    """`abridged`, given a number of bytes, makes a payload for a broker that takes no more."""
+    """`abridged`, given a number of bytes, makes a payload for a broker that takes no more.
+
+    `will` is what the broker should put in its place if the device dies.
+    """
 
     topic: str
     payload: bytes
     retain: bool = True
     qos: int = 1
     abridged: Callable[[int], bytes] | None = None
+    will: bytes | None = None
+
+
+class Interest(Enum):
+    """Why a topic is subscribed to."""
+
+    COMMANDS = auto()
+    """Its messages keep their sender's retain flag."""
+    NEEDED = auto()
+    HELPFUL = auto()
+    """A refusal is no problem."""
 
 
 class Limits(NamedTuple):
@@ -67,6 +84,8 @@ class Limits(NamedTuple):
     qos: int = 2
     retain: bool = True
     keepalive_seconds: int | None = None
+    several_connections: bool = False
+    """Whether a second connection with the same login is known to leave the first alone."""
 
     def room(self, topic: str) -> int:
         """The largest payload that can be sent to `topic`."""
@@ -89,7 +108,7 @@ class Connection:
         self.will_refused: str | None = None
         self._heard_at = 0.0
         self.limits = limits or Limits(mqtt_5=True)
-        self._address, self._client_id = settings.address(), client_id
+        self._settings, self._address, self._client_id = settings, settings.address(), client_id
         self._keepalive = self.limits.keepalive_seconds or KEEPALIVE_SECONDS
         self._client = client = self._make_client(settings, will)
         self.received = client.received
@@ -168,7 +187,7 @@ class Connection:
         self._client.ping()
         self._await(lambda: not self._client.unanswered_pings)
 
-    def wait(self, seconds: float, wake: socket.socket | None = None) -> None:
+    def wait(self, seconds: float, wake: Bell | None = None) -> None:
         """Sleep until the broker or `wake` stirs, and do the reading, writing and pinging due."""
         client = self._client
         stream: Any = client.socket()
@@ -185,6 +204,11 @@ class Connection:
             self._heard_at = time.monotonic()
         if client.loop_read() or client.loop_write() or client.loop_misc():
             raise self._lost()
+
+    def another(self, will: Message | None) -> "Connection":
+        """A further connection with the same login, and a client id that depends on `will`."""
+        suffix = hashlib.sha256(will.topic.encode() if will else b"").hexdigest()[:_SUFFIX_LENGTH]
+        return Connection(self._settings, f"{self._client_id}_{suffix}", self.limits, will)
 
     def close(self) -> None:
         """Say goodbye, so that the broker discards the will."""

@@ -5,25 +5,24 @@ One message is in flight at a time, which keeps their order across any break.
 
 import logging
 import random
-import socket
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from enum import Enum, auto
+from contextlib import closing
 from functools import partial
-from select import POLLIN, poll
 from typing import Protocol
 
 from paho.mqtt.client import topic_matches_sub
 
+from edged.base.bell import Bell
 from edged.errors import EdgedError
 from edged.outputs.mqtt import refusals
 from edged.outputs.mqtt.client import OversizedFrameError, Received
-from edged.outputs.mqtt.connection import Connection, HungUpError, Limits, Message
+from edged.outputs.mqtt.connection import Connection, HungUpError, Interest, Limits, Message
 from edged.outputs.mqtt.pending import Pending
 from edged.outputs.mqtt.refusals import Refusals, Request
 from edged.outputs.mqtt.replay import Replay
+from edged.outputs.mqtt.wills import Wills
 
 log = logging.getLogger(__name__)
 
@@ -33,16 +32,6 @@ STEADY_SECONDS = 10.0
 CLOSE_SECONDS = 3.0
 CONNECTING_CLOSE_SECONDS = 0.2
 FLUSH_POLL_SECONDS = 0.05
-
-
-class Interest(Enum):
-    """Why a topic is subscribed to."""
-
-    COMMANDS = auto()
-    """Its messages keep their sender's retain flag."""
-    NEEDED = auto()
-    HELPFUL = auto()
-    """A refusal is no problem."""
 
 
 class Device(Protocol):
@@ -83,7 +72,7 @@ class Link:
     ) -> None:
         self.connected = False
         self.problem: str | None = None
-        self.refusals = Refusals()
+        self.refusals, self.wills = Refusals(), Wills(None)
         self._connect, self._replay, self._device = connect, replay, device
         self._status_topic = f"{base}status"
         self._pending = Pending(base)
@@ -92,9 +81,7 @@ class Link:
         self._idle = self._owes_online = False
         self._hurry = self._abandoned = False
         self._closing = threading.Event()
-        self._wake, self._waker = socket.socketpair()
-        self._wake.setblocking(False)
-        self._waker.setblocking(False)
+        self._bell = Bell()
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
 
     def start(self) -> None:
@@ -120,16 +107,16 @@ class Link:
         self._owes_online |= with_status
 
     def nudge(self) -> None:
-        with suppress(OSError):
-            self._waker.send(b".")
+        self._bell.ring()
 
     def flush(self, patience_seconds: float, give_up: Callable[[], bool]) -> None:
-        """Wait until all is sent, nothing has been for `patience_seconds`, or `give_up` says so."""
+        """Wait until all is sent, the broker fails for `patience_seconds`, or `give_up` says so."""
         self._hurry = True
         self.nudge()
         accepted, deadline = self._accepted, time.monotonic() + patience_seconds
         while self._pending or not self._idle or not self._replay.finished:
-            if accepted != self._accepted:
+            waits_for_the_disk = self._idle and not self.refusals.problems
+            if accepted != self._accepted or waits_for_the_disk:
                 accepted, deadline = self._accepted, time.monotonic() + patience_seconds
             if time.monotonic() > deadline or give_up() or self._closing.is_set():
                 break
@@ -146,19 +133,18 @@ class Link:
         # A thread that is stuck on a silent broker ends by itself, and sends no more values.
         self._abandoned = True
 
-    def _clear_nudges(self) -> None:
-        with suppress(BlockingIOError):
-            self._wake.recv(1 << 16)
-
     def _run(self) -> None:
         failures = 0
-        with self._wake, self._waker:
+        with closing(self._bell):
             while not self._closing.is_set():
                 started = time.monotonic()
                 try:
                     with self._connect(Message(self._status_topic, b"offline")) as connection:
-                        if not self._abandoned:
-                            self._serve(connection)
+                        several = connection.limits.several_connections
+                        self.wills = Wills(connection.another if several else None)
+                        with closing(self.wills):
+                            if not self._abandoned:
+                                self._serve(connection)
                 except Exception as error:  # Whatever went wrong, the next connection may work.
                     steady = self.connected and time.monotonic() - started > STEADY_SECONDS
                     if steady or isinstance(error, _RefusedError):
@@ -186,24 +172,24 @@ class Link:
         self.problem = problem
 
     def _rest(self, seconds: float) -> None:
-        started, poller = time.monotonic(), poll()
-        poller.register(self._wake, POLLIN)
+        started = time.monotonic()
         while not self._closing.is_set():
             limit = min(seconds, FIRST_RETRY_SECONDS) if self._hurry else seconds
             if (left := started + limit - time.monotonic()) <= 0:
                 return
-            poller.poll(1000 * left)
-            self._clear_nudges()
+            self._bell.wait(left)
 
     def _serve(self, connection: Connection) -> None:
         self._begin(connection)
         while not self._closing.is_set():
-            self._clear_nudges()
+            self._bell.clear()
             self._retry_refused()
+            for topic in self.wills.tend():
+                self._pending.retry(topic)
             self._listen(connection)
             if not (self._send_next(connection) or connection.received or self._closing.is_set()):
                 self._idle = True
-                connection.wait(self._replay.wait_seconds or refusals.RETRY_SECONDS, self._wake)
+                connection.wait(self._replay.wait_seconds or refusals.RETRY_SECONDS, self._bell)
         deadline = time.monotonic() + CLOSE_SECONDS / 2
         while time.monotonic() < deadline and self._send_next(connection):
             pass
@@ -264,7 +250,9 @@ class Link:
             return False
         self._idle = False
         if message := self._pending.take():
+            self.wills.cover(message)
             if self._send(connection, message):
+                self.wills.release(message)
                 self._closing.wait(self._device.on_sent(message))
         elif self._owes_online:
             self._owes_online = False

@@ -12,8 +12,8 @@ from edged.journal.outbox import Outbox
 from edged.outputs.mqtt import discovery, login, refusals
 from edged.outputs.mqtt.client import Received
 from edged.outputs.mqtt.commands import CommandHandler, RemoteControl
-from edged.outputs.mqtt.connection import Limits, Message
-from edged.outputs.mqtt.link import Interest, Link
+from edged.outputs.mqtt.connection import Interest, Limits, Message
+from edged.outputs.mqtt.link import Link
 from edged.outputs.mqtt.negotiation import connect
 from edged.outputs.mqtt.replay import Replay
 from edged.outputs.mqtt.settings import MqttSettings
@@ -27,6 +27,10 @@ NO_RETAIN_FOR_FLEET = "the broker retains no messages, so it cannot hold the fle
 NO_ACKNOWLEDGEMENT = (
     "the broker allows only QoS 0, so it cannot report an event that it refuses, or keep one for "
     "an absent subscriber."
+)
+NO_SECOND_CONNECTION = (
+    "the broker gives this login no second connection, so a crash sends no OFF for a sound that "
+    "is ON. Take `offline` for its end."
 )
 
 
@@ -101,7 +105,7 @@ class Publisher:
             broker=str(self._settings.address()),
             connected=self._link.connected,
             problems=tuple(filter(None, self._problems(limits))),
-            notes=tuple(limit_notes(limits)) if limits else (),
+            notes=tuple(self._notes(limits)) if limits else (),
             backlog=self._outbox.backlog,
             dropped_events=self._outbox.dropped,
         )
@@ -126,6 +130,11 @@ class Publisher:
             yield refusals.describe_deafness(self._base)
         if self._follower:
             yield NO_RETAIN_FOR_FLEET if limits and not limits.retain else self._follower.problem
+
+    def _notes(self, limits: Limits) -> Iterator[str]:
+        yield from limit_notes(limits)
+        if self._topics.has_sounds and not self._link.wills.available:
+            yield NO_SECOND_CONNECTION
 
     # The rest is the link's `Device`, and runs on the network thread.
 

@@ -57,6 +57,10 @@ class Topics:
         """Whether the broker passes on the device's own topics. None until that is known."""
         self._states, self._readings = Throttle(STATE_SECONDS), Throttle(READINGS_SECONDS)
 
+    @property
+    def has_sounds(self) -> bool:
+        return bool(self._sounds)
+
     def take(self, message: messages.Message) -> None:
         match message:
             case Vocabulary():
@@ -147,12 +151,13 @@ class Topics:
             self._link.put(json_message(f"{self._base}readings", readings))
 
     def _set_sound(self, sound: str, *, on: bool) -> None:
-        """Only OFF is retained, so whenever the device dies, that is what the broker keeps."""
+        """Only OFF is retained, so a broker that dies with the device does not keep ON either."""
         if self._sounds.get(sound) != on:
             self._sounds[sound] = on
             topic = entities.sound_topic(sound)
             self._retained.add(topic)
-            self._link.put(Message(self._base + topic, b"ON" if on else b"OFF", retain=not on))
+            off = Message(self._base + topic, b"OFF")
+            self._link.put(Message(off.topic, b"ON", retain=False, will=off.payload) if on else off)
 
     def _set_meter(self, levels: Levels | None) -> None:
         """The newest levels, for Home Assistant, which would take replayed ones for the present."""

@@ -1,4 +1,4 @@
-"""A process around the real publisher. It says that a dog barks, and waits to be killed."""
+"""A process around the real publisher. It hears a dog and a cat, and waits to be killed."""
 
 import sys
 
@@ -7,7 +7,7 @@ from tests.rigs.publisher import Device
 
 if __name__ == "__main__":
     device = Device(*sys.argv[1:])
-    device.knows("rain", sounds=("dog",))
+    device.knows("rain", sounds=("dog", "cat"))
     device.flush()
-    device.take(SoundState("dog", on=True))
+    device.take(SoundState("dog", on=True), SoundState("cat", on=True))
     sys.stdin.read()

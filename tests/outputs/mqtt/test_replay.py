@@ -1,7 +1,9 @@
 import json
+import threading
 import time
 from types import SimpleNamespace
 
+from edged.journal.keeper import Keeper
 from edged.journal.outbox import Pending
 from edged.outputs.mqtt import replay
 from tests.rigs import telegraf
@@ -49,3 +51,20 @@ def test_a_backlog_far_over_the_brokers_queue_reaches_telegraf(make_broker, tmp_
     )
     devices[0].close()
     assert [json.loads(payload)["seq"] for payload in payloads] == list(range(1, count + 1))
+
+
+def test_a_slow_disk_is_not_taken_for_an_absent_broker(broker, make_device, monkeypatch):
+    device, write, disk = make_device(broker.url), Keeper.write, threading.Event()
+    assert device.flush()
+    monkeypatch.setattr(Keeper, "write", lambda keeper: disk.wait() and write(keeper))
+    device.change("rain")
+    patience_seconds, started = 2, time.monotonic()
+
+    def free_the_disk_late():
+        if time.monotonic() - started > patience_seconds + 0.2:
+            disk.set()
+
+    try:
+        assert device.publisher.flush(patience_seconds, give_up=free_the_disk_late)
+    finally:
+        disk.set()
