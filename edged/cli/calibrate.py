@@ -2,8 +2,10 @@
 
 import argparse
 import logging
+import math
 
 from edged.cli.remote import Remote, add_daemon_flags
+from edged.errors import UsageError
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,8 @@ def run(args: argparse.Namespace) -> int:
         remote.request("calibrate", {"db": None})
         print("The calibration is removed.")
         return 0
+    if not math.isfinite(args.db):  # JSON would make it null, which removes the calibration
+        raise UsageError(f"--db takes a level in decibels, such as 94, and not {args.db}.")
     log.info("Listening for a few seconds. Keep the sound steady.")
     result = remote.request("calibrate", {"db": args.db})
     print(

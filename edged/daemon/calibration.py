@@ -11,6 +11,7 @@ from edged.analysers.levels.analyser import measure
 from edged.base.files import write_atomically
 from edged.errors import EdgedError, UsageError
 from edged.features.pipeline import Step
+from edged.inputs.capture.settings import InputSettings
 
 FILE = "calibration.json"
 FORMAT = 1
@@ -32,14 +33,15 @@ class _Request(msgspec.Struct, forbid_unknown_fields=True):
 class _Stored(msgspec.Struct, frozen=True):
     format: int
     source: str
+    channels: tuple[int, ...]
     full_scale_db: float
 
 
 class Calibration:
     """`command` runs on its caller's thread, which waits for the audio and does the writing."""
 
-    def __init__(self, state_dir: Path, source: str) -> None:
-        self.source = source
+    def __init__(self, state_dir: Path, settings: InputSettings) -> None:
+        self.input = settings
         self.problem: str | None = None
         self._path = state_dir / FILE
         self._stored = self._read()
@@ -47,12 +49,18 @@ class Calibration:
 
     @property
     def full_scale_db(self) -> float | None:
-        """None unless this very source has been calibrated."""
-        stored = self._stored
-        return stored.full_scale_db if stored and stored.source == self.source else None
+        """None unless these very channels of this very source have been calibrated."""
+        stored, here = self._stored, (self.input.name, self.input.channels)
+        return stored.full_scale_db if stored and (stored.source, stored.channels) == here else None
+
+    @property
+    def note(self) -> str | None:
+        if self._stored and self.full_scale_db is None:
+            return "The calibration is not used, as it is of another source or other channels."
+        return None
 
     def hear(self, step: Step) -> None:
-        for steps in self._listeners:
+        for steps in self._listeners.copy():
             steps.put(step)
 
     def command(self, arguments: dict[str, Any]) -> dict[str, float | None]:
@@ -63,7 +71,8 @@ class Calibration:
         heard_dbfs = stored = None
         if db is not None:
             heard_dbfs = _steady_level(self._next_steps())
-            stored = _Stored(FORMAT, self.source, round(db - heard_dbfs, 2))
+            full_scale_db = round(db - heard_dbfs, 2)
+            stored = _Stored(FORMAT, self.input.name, self.input.channels, full_scale_db)
         try:
             self._write(stored)
         except OSError as error:
@@ -74,13 +83,14 @@ class Calibration:
     def _next_steps(self) -> list[Step]:
         """The first step to come began before the command, and is passed over."""
         steps: queue.SimpleQueue[Step] = queue.SimpleQueue()
-        self._listeners = [*self._listeners, steps]
+        self._listeners.append(steps)
         try:
             return [steps.get(timeout=WAIT_SECONDS / STEPS) for _ in range(STEPS + 1)][1:]
         except queue.Empty:
-            raise EdgedError(f"no audio comes from {self.source}. Nothing was changed.") from None
+            source = self.input.name
+            raise EdgedError(f"no audio comes from {source}. Nothing was changed.") from None
         finally:
-            self._listeners = [other for other in self._listeners if other is not steps]
+            self._listeners.remove(steps)
 
     def _read(self) -> _Stored | None:
         try:

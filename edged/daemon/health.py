@@ -65,6 +65,9 @@ class Condition:
         self.input = replace(self.input, state="lost", reason=reason)
         self.plugins, self.plugin_errors = (), {}
 
+    def ended(self) -> None:
+        self.input = replace(self.input, state="lost", reason="its audio has come to an end.")
+
     @property
     def notes(self) -> tuple[str, ...]:
         return self._signal.notes if self.input.state == "ok" else ()

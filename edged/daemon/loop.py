@@ -5,18 +5,18 @@ flow of the audio.
 """
 
 import logging
-import os
-import select
 import signal
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
+from edged.base.bell import Bell
 from edged.daemon import reloading
 from edged.daemon.config import Config
+from edged.daemon.equipment import Shared
 from edged.daemon.notify import Notifier
 from edged.daemon.process import Process
-from edged.daemon.station import Shared, Station
+from edged.daemon.station import Station
 from edged.errors import EdgedError, UsageError, did_you_mean
 from edged.journal.writer import Journal
 from edged.outputs import control
@@ -39,7 +39,8 @@ class Daemon:
         self._stations: dict[str, Station] = {}
         """Replaced whole, because other threads read it. So is `_problems`."""
         self._problems: dict[str, str] = {}
-        self._wake_reader, self._wake_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._bell = Bell()
+        """Rung by a signal, and by a station that ends."""
         self._notifier = Notifier()
         self._control: control.ControlServer | None = None
         self._journal = Journal(config.state_dir, config.history)
@@ -51,12 +52,12 @@ class Daemon:
             names=lambda: tuple(self._stations),
             page_url=lambda: self._page.url,
             problems=self._all_problems,
-            on_end=self._wake,
+            on_end=self._bell.ring,
         )
 
     def run(self) -> None:
         """Until SIGTERM or Ctrl-C, or until every input has come to its end."""
-        signal.set_wakeup_fd(self._wake_writer, warn_on_full_buffer=False)
+        signal.set_wakeup_fd(self._bell.writer.fileno(), warn_on_full_buffer=False)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
         with closing(self._journal), ExitStack() as stack:
@@ -64,14 +65,21 @@ class Daemon:
             self._start()
             while not self._stopping and (running := self._running()):
                 self._open_control()
+                self._revive()
                 if all(time.monotonic() - one.turned_at < STUCK_SECONDS for one in running):
                     self._notifier.alive()
-                self._sleep(min(self._notifier.interval, RETRY_SECONDS))
+                self._bell.wait(min(self._notifier.interval, RETRY_SECONDS))
                 if self._reloading:
                     self._reload()
+        if not self._stopping:
+            self._raise_what_ended_it()
+
+    def _raise_what_ended_it(self) -> None:
         for station in self._stations.values():
             if station.error:
                 raise station.error
+        if not self._stations:
+            raise EdgedError(" ".join(self._problems.values()))
 
     def _start(self) -> None:
         for station in [self._new_station(config) for config in self._config.stations()]:
@@ -86,12 +94,21 @@ class Daemon:
         return Station(config, key, self._shared)
 
     def _running(self) -> list[Station]:
-        """A station that has failed is reported, and the others go on."""
-        running = [station for station in self._stations.values() if not station.ended]
+        return [station for station in self._stations.values() if not station.ended]
+
+    def _revive(self) -> None:
+        """While others run, systemd cannot restart a live input that has failed, so this does."""
         for name, station in self._stations.items():
-            if running and station.error:
-                self._note(f"input {name}", f'the input "{name}" has stopped: {station.error}')
-        return running
+            has_rested = time.monotonic() - station.turned_at >= RETRY_SECONDS
+            if station.ended and station.config.input.live and has_rested:
+                log.warning('starting the input "%s" again.', name, exc_info=station.error)
+                try:
+                    successor = self._new_station(station.config)
+                    successor.start()
+                except Exception as error:  # plugins may raise anything
+                    station.error, station.turned_at = error, time.monotonic()
+                else:
+                    self._stations = {**self._stations, name: successor}
 
     def _reload(self) -> None:
         """Everything new is checked before anything old is given up."""
@@ -107,9 +124,12 @@ class Daemon:
         self._notifier.send("READY=1")
 
     def _rearrange(self, config: Config) -> None:
-        """A station goes with its state folder, so a lone input outlives a change of its name."""
+        """A station goes with its state folder, so a lone input outlives a change of its name.
+
+        One that has failed starts afresh, but a file that has been heard is not played again.
+        """
         reloading.prepare(self._config, config)
-        old = {station.config.state_dir: station for station in self._running()}
+        old = {one.config.state_dir: one for one in self._stations.values() if not one.error}
         wanted = {one.state_dir: one for one in config.stations()}
         for folder, one in wanted.items():
             reloading.check_station(one, old.get(folder))
@@ -122,7 +142,7 @@ class Daemon:
                     new[folder].start()
                 else:
                     old[folder].reload(one)
-            except EdgedError as error:
+            except Exception as error:  # It is too late to keep the old settings.
                 self._note(f"input {one.name}", f'the input "{one.name}" cannot start: {error}')
             else:
                 stations[one.name] = new.get(folder) or old[folder]
@@ -155,7 +175,7 @@ class Daemon:
             self._note("state", None)
 
     def _command_tables(self) -> dict[str, control.Commands]:
-        return {name: station.commands for name, station in self._stations.items()}
+        return {name: station.parts.commands for name, station in self._stations.items()}
 
     def _commands(self, command: str, name: str | None) -> control.Commands:
         """With several inputs, a station's commands need its name, except for `status`."""
@@ -193,12 +213,3 @@ class Daemon:
             raise KeyboardInterrupt
         self._reloading |= number == signal.SIGHUP
         self._stopping |= number != signal.SIGHUP
-
-    def _wake(self) -> None:
-        with suppress(BlockingIOError):
-            os.write(self._wake_writer, b".")
-
-    def _sleep(self, seconds: float) -> None:
-        """Until a signal comes or a station ends."""
-        if select.select([self._wake_reader], [], [], seconds)[0]:
-            os.read(self._wake_reader, select.PIPE_BUF)

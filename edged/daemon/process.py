@@ -1,6 +1,7 @@
 """What the daemon's process costs. Its children are not counted."""
 
 import math
+import threading
 import time
 from typing import NamedTuple
 
@@ -25,15 +26,17 @@ class Process:
         self._process, self._started = psutil.Process(), time.monotonic()
         self._older = self._newer = self._started, time.process_time()
         self._memory_mb, self._memory_at = 0.0, -math.inf
+        self._lock = threading.Lock()
 
     def figures(self) -> Figures:
         """The CPU is a share of one core, since a mark that is a minute or two old."""
-        now, used = time.monotonic(), time.process_time()
-        if now - self._newer[0] >= _MARK_SECONDS:
-            self._older, self._newer = self._newer, (now, used)
+        with self._lock:
+            now, used = time.monotonic(), time.process_time()
+            if now - self._newer[0] >= _MARK_SECONDS:
+                self._older, self._newer = self._newer, (now, used)
+            then, used_then = self._older
         if now - self._memory_at >= _FRESH_SECONDS:
             self._memory_mb, self._memory_at = round(self._process.memory_info().rss / 1e6, 1), now
-        then, used_then = self._older
         return Figures(
             cpu_percent=round(100 * (used - used_then) / (now - then), 2),
             memory_mb=self._memory_mb,

@@ -40,13 +40,13 @@ def check_station(config: Config, station: Station | None) -> None:
     old = station.config.input
     if config.input != old and not (config.input.live and old.live):
         raise UsageError("a change of [input] to or from a file or standard input needs a restart.")
-    model = station.models.check(config.model, config.features, config.numerics)
+    model = station.parts.models.check(config.model, config.features, config.numerics)
     _try_pipeline(model, config, station)
 
 
 def _try_pipeline(model: Model, config: Config, station: Station) -> None:
     """Fixed numerics do not work at every rate."""
-    heard = station.condition.input
+    heard = station.parts.condition.input
     if heard.rate and heard.channels:
         features = [name for name in config.features or () if name in model.plugins] or None
         model.pipeline(heard.rate, heard.channels, features, config.numerics)

@@ -17,6 +17,7 @@ from edged.base.messages import (
     SoundEvent,
     SoundState,
     State,
+    Teaching,
     Vocabulary,
 )
 
@@ -33,6 +34,7 @@ class Reporter:
         self.levels: Levels | None = None
         self.vocabulary = Vocabulary(labels=())
         self._clock, self._model = clock, ""
+        self._teaching: Teaching | None = None
         self._since = self._at = -math.inf
 
     def send(self, message: Message) -> None:
@@ -41,7 +43,7 @@ class Reporter:
 
     def attach(self, outputs: Sequence[Output]) -> None:
         """New outputs learn the vocabulary, and take the next scene as their first."""
-        self.outputs, self.state = outputs, None
+        self.outputs, self.state, self._teaching = outputs, None, None
         self.announce(self.vocabulary, self._model)
 
     def announce(self, vocabulary: Vocabulary, model: str) -> None:
@@ -54,6 +56,12 @@ class Reporter:
         for sound, on in self.sounds.items():
             if on:
                 self.send(SoundState(sound, on))
+
+    def tell_teaching(self, teaching: Teaching) -> None:
+        """Only if it has changed."""
+        if teaching != self._teaching:
+            self._teaching = teaching
+            self.send(teaching)
 
     def report(self, findings: Iterable[object], at: float, level_dbfs: float = math.nan) -> None:
         """`at` is when their audio ended, on the clock."""

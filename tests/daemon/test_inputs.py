@@ -1,6 +1,7 @@
 """Several inputs in one daemon, on real processes."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from edged.base.labels import NO_INPUT
 from edged.cli import main
 from edged.demo.scenes import generate, write_wav
 from edged.errors import UsageError
+from tests.rigs.broker import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -85,8 +87,39 @@ def test_a_hanging_plugin_holds_up_only_its_own_input(daemon, moody_site, table,
     assert (health["plugins"], health["plugin_errors"]) == (["mspc"], {})
 
 
-def test_a_file_that_fails_does_not_end_the_others(daemon, table, tmp_path):
+def test_files_that_fail_or_end_do_not_disturb_the_others(daemon, table, tmp_path):
     write_wav(tmp_path / "short.wav", generate("rain", 1))
-    run = daemon(config=table("porch", "birds") + f'[inputs.b]\nsource = "{tmp_path}/short.wav"')
-    run.wait_for(lambda status: '"b" has stopped' in str(status["health"]["problems"]))
-    run.wait_for_scene("birds", input_name="porch")
+    write_wav(tmp_path / "whole.wav", generate("rain", 2))
+    config = table("porch", "birds")
+    endings = {"short": "less than the 2 s", "absent": "absent.wav", "whole": "come to an end"}
+    for name in endings:
+        config += f'[inputs.{name}]\nsource = "{tmp_path}/{name}.wav"\n'
+    run = daemon(config=config)
+    for name, why in endings.items():
+        run.wait_for(lambda s, why=why: why in str(s["health"]["problems"]), input_name=name)
+    assert run.wait_for_scene("birds", input_name="porch")["health"]["problems"] == []
+    run.reload(config)
+    wait_until(lambda: "reloaded." in run.stderr)
+    assert run.stop() == 0
+    assert run.stderr.count('"whole" listens') == 1
+
+
+SABOTAGE = """
+import sys
+from edged.cli import main
+from edged.daemon import loop, station
+loop.RETRY_SECONDS, hear, faults = 0.2, station.Station._hear, [RuntimeError("a bug")]
+def fail_once(self, chunk):
+    if self.config.name == "roof" and faults:
+        raise faults.pop()
+    hear(self, chunk)
+station.Station._hear = fail_once
+sys.exit(main(sys.argv[4:]))
+"""
+
+
+def test_a_live_input_that_crashes_is_started_again(daemon, table):
+    config = table("porch", "birds") + table("roof", "rain")
+    run = daemon(config=config, prefix=[sys.executable, "-c", SABOTAGE])
+    assert run.wait_for_scene("rain", input_name="roof")["health"]["problems"] == []
+    assert "it has stopped: a bug" in run.stderr

@@ -10,6 +10,7 @@ from edged.daemon.calibration import Calibration
 from edged.demo.scenes import generate
 from edged.errors import EdgedError, UsageError
 from edged.features.pipeline import Pipeline
+from edged.inputs.capture.settings import InputSettings
 from tests.rigs.broker import wait_until
 
 RATE = 48000
@@ -18,6 +19,10 @@ RATE = 48000
 def tone(seconds, dbfs, hz=1000):
     time = np.arange(seconds * RATE)[:, None] / RATE
     return (10 ** (dbfs / 20) * np.sqrt(2) * np.sin(2 * np.pi * hz * time)).astype(np.float32)
+
+
+def calibration_of(folder, source, channels=()):
+    return Calibration(folder, InputSettings(source=source, channels=channels))
 
 
 def calibrate(calibration, pcm, db=94):
@@ -30,11 +35,13 @@ def calibrate(calibration, pcm, db=94):
 
 @pytest.mark.parametrize("hz", [250, 1000])
 def test_a_calibration_is_kept_for_its_own_source(tmp_path, hz):
-    calibrate(Calibration(tmp_path, "mic:a"), tone(4, -26, hz))
-    assert Calibration(tmp_path, "mic:a").full_scale_db == pytest.approx(120, abs=0.2)
-    assert Calibration(tmp_path, "mic:b").full_scale_db is None
-    Calibration(tmp_path, "mic:a").command({"db": None})
-    assert Calibration(tmp_path, "mic:a").full_scale_db is None
+    calibrate(calibration_of(tmp_path, "mic:a"), tone(4, -26, hz))
+    assert calibration_of(tmp_path, "mic:a").full_scale_db == pytest.approx(120, abs=0.2)
+    for other in (calibration_of(tmp_path, "mic:b"), calibration_of(tmp_path, "mic:a", (3,))):
+        assert other.full_scale_db is None
+        assert "not used" in other.note
+    calibration_of(tmp_path, "mic:a").command({"db": None})
+    assert calibration_of(tmp_path, "mic:a").full_scale_db is None
 
 
 @pytest.mark.parametrize(
@@ -47,13 +54,13 @@ def test_a_calibration_is_kept_for_its_own_source(tmp_path, hz):
 )
 def test_a_sound_that_would_give_a_wrong_calibration_is_refused(tmp_path, pcm, why):
     with pytest.raises(EdgedError, match=why):
-        calibrate(Calibration(tmp_path, "mic"), pcm)
+        calibrate(calibration_of(tmp_path, "mic"), pcm)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_bad_level_or_file_is_named(tmp_path):
     (tmp_path / "calibration.json").write_text("{")
-    calibration = Calibration(tmp_path, "mic")
+    calibration = calibration_of(tmp_path, "mic")
     assert "Calibrate again" in calibration.problem
     with pytest.raises(UsageError, match="20 to 160 dB"):
         calibration.command({"db": -26})
@@ -68,6 +75,7 @@ def test_levels_are_dbfs_until_the_input_is_calibrated(daemon, broker, subscribe
         status = pool.submit(main, ["calibrate", "--db", "94", "--state-dir", str(run.state_dir)])
         wait_until(lambda: run.play(tone(2, -26)) or status.done())
     assert status.result() == 0
+    assert main(["calibrate", "--db", "nan", "--state-dir", str(run.state_dir)]) == 2
     run.play(tone(130, -26))
     subscriber.wait_for("levels", lambda levels: levels["unit"] == "dB SPL")
     assert subscriber.json("levels")[-1]["laeq"] == pytest.approx(94, abs=0.2)
