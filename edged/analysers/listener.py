@@ -24,6 +24,7 @@ class Heard(NamedTuple):
 class Listener:
     """`window_seconds` and `keep_frames` are those that the scene's model needs.
 
+    `skip_padding` is that of the `Pipeline`, for audio that nobody waits for.
     `guard` may wrap each plugin before it runs, as the daemon does to rest a slow one.
     `plugins` holds each distinct one, under the key that it has in a `Heard`.
     """
@@ -35,11 +36,12 @@ class Listener:
         numerics: Numerics = "float32",
         window_seconds: int = 10,
         keep_frames: bool = False,
+        skip_padding: bool = False,
         guard: Callable[[str, Plugin], Plugin] | None = None,
     ) -> None:
         self.analysers = analysers
         self.plugins, self._keys = _shared_plugins(analysers)
-        self._settings = numerics, window_seconds, keep_frames
+        self._settings = numerics, window_seconds, keep_frames, skip_padding
         self._guarded = {
             key: guard(key, plugin) if guard else plugin for key, plugin in self.plugins.items()
         }
@@ -62,7 +64,7 @@ class Listener:
     def feed(self, pcm: Array, rate: int, end: float | None = None) -> list[Heard]:
         """Take PCM, shaped (samples, channels), that ended at `end` or else follows on."""
         if self._pipeline is None:
-            numerics, window_seconds, keep_frames = self._settings
+            numerics, window_seconds, keep_frames, skip_padding = self._settings
             self._fed_seconds = 0.0
             self._pipeline = Pipeline(
                 self._guarded,
@@ -71,6 +73,7 @@ class Listener:
                 numerics=numerics,
                 window_seconds=window_seconds,
                 keep_frames=keep_frames,
+                skip_padding=skip_padding,
             )
         self._fed_seconds += len(pcm) / rate
         self._fed_until = self._fed_until + len(pcm) / rate if end is None else end

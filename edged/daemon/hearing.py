@@ -100,6 +100,7 @@ class Hearing:
             numerics=setup.numerics,
             window_seconds=running.model.info.window_seconds,
             keep_frames=running.model.info.per_frame,
+            skip_padding=not real_time,
             guard=self._timed if real_time else None,
         )
 
