@@ -43,7 +43,7 @@ class Transfer:
                 for piece in np.array_split(pcm, max(len(pcm) // (_PIECE_SECONDS * rate), 1)):
                     rows.append(self._with_copies(piece, rate))
                     labels += [TRAINS[entry.label]] * len(rows[-1])
-        self._starter = _discriminant(np.vstack(rows), labels)
+        self._starter = _discriminant(np.vstack(rows), labels, scaled=False)
 
     def _embed(self, pcm: Array, rate: int) -> Array:
         return self._net.run(pcm, rate).mean(axis=0)
@@ -99,7 +99,7 @@ class Transfer:
         return balanced_accuracy_score(truth, given), float(np.mean((given == truth)[sure]))
 
     def teach(self, draws: Sequence[teaching.Draw], untaught_named: float) -> dict[str, float]:
-        """By the cosine to each lesson's mean, with embeddings standardised on open audio."""
+        """By the cosine to each lesson's mean, with embeddings centred on open audio."""
 
         def directions(groups: Sequence[Sequence[Recording]]) -> Array:
             means = [np.mean([self._of(clip)[0] for clip in clips], axis=0) for clips in groups]
@@ -119,10 +119,11 @@ class Transfer:
         return teaching.Outcome(**judged).figures()
 
 
-def _discriminant(x: Array, labels: Sequence[str] | Array) -> Pipeline:
+def _discriminant(x: Array, labels: Sequence[str] | Array, *, scaled: bool = True) -> Pipeline:
+    """Scaling costs much across corpora, since many values are nearly always zero in one."""
     count = len(set(labels))
     head = LinearDiscriminantAnalysis("lsqr", SHRINKAGE, priors=np.full(count, 1 / count))
-    return make_pipeline(StandardScaler(), head).fit(x, labels)
+    return make_pipeline(StandardScaler(with_std=scaled), head).fit(x, labels)
 
 
 def _leads(model: Pipeline, x: Array) -> Array:

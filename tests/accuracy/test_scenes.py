@@ -39,8 +39,8 @@ def trained_rows(tut):
 
 def starter_rows(tut):
     found = measures.starter(tut)
-    yield "starter", balanced_accuracy(found), 0.64
-    yield "starter names", named(found), 0.45
+    yield "starter", balanced_accuracy(found), 0.62
+    yield "starter names", named(found), 0.39
     yield "starter is then right", right_when_named(found), 0.75
     yield "starter, no backbone", balanced_accuracy(measures.starter(tut, backbone=False)), 0.50
     yield "starter on a camera", balanced_accuracy(measures.starter(tut, "camera")), 0.52
