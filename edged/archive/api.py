@@ -22,7 +22,7 @@ from edged.archive.arguments import (
 from edged.archive.export import export_features
 from edged.archive.files import find_recordings
 from edged.archive.hearing import Job, named
-from edged.archive.jobs import Options, classify_job, measure_job, run_job
+from edged.archive.jobs import Options, classify_job, measure_job, run_job, sounds_job
 from edged.archive.records import Classification, Level, Scene, Sound
 from edged.base.text import printable
 from edged.dsp.arithmetic import Array
@@ -91,10 +91,8 @@ def sounds(
     scheduler: str | None = None,
 ) -> list[Sound]:
     """The default sounds, or those named in `listen`, wherever they are heard."""
-    wanted = True if listen is None else listen
-    job = classify_job("starter", {"sounds": wanted, "timezone": timezone})
-    found = _heard(job, Classification, audio, rate, jobs, scheduler)
-    return [replace(sound, file=file) for result, file in found for sound in result.sounds or ()]
+    found = _heard(sounds_job(listen, timezone), list[Sound], audio, rate, jobs, scheduler)
+    return [replace(sound, file=file) for result, file in found for sound in result]
 
 
 def levels(

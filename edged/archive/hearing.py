@@ -2,30 +2,26 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
 from edged import __version__
 from edged.analysers.contract import Analyser
-from edged.analysers.levels.analyser import LevelReading, LevelsAnalyser
-from edged.analysers.listener import Heard, Listener
+from edged.analysers.levels.analyser import LevelsAnalyser
+from edged.analysers.listener import Listener
 from edged.analysers.scene.analyser import SceneAnalyser
-from edged.analysers.scene.decision import Verdict, judge, judge_recording
+from edged.analysers.scene.decision import Verdict, judge, mean_verdict, whole_windows
 from edged.analysers.scene.timeline import Timeline
 from edged.analysers.sounds.analyser import SoundsAnalyser
-from edged.analysers.sounds.findings import SoundSpan
 from edged.analysers.sounds.settings import SoundsSettings
-from edged.archive.records import Classification, Level, Scene, Sound, Span, WindowScores
+from edged.archive.findings import Hearing, level_records, sound_records, span_fields
+from edged.archive.records import Classification, Level, Scene, Sound, WindowScores
 from edged.archive.times import clock_time, start_time
 from edged.base.step import STEP_SECONDS
-from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
-from edged.dsp.wiring import Wiring
 from edged.errors import EdgedError
 from edged.features import registry
 from edged.features.pipeline import Window
@@ -33,8 +29,6 @@ from edged.inputs.audio import Audio, open_audio
 from edged.model.file import Model
 
 Result = TypeVar("Result")
-
-_LEVEL_FIGURES = [field.name for field in fields(Level)[len(fields(Span)) :]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,9 +54,9 @@ class Measure(Job[list[Level]]):
         return LevelsAnalyser(self.full_scale_db, self.interval)
 
     def hear(self, audio: Audio, started: datetime | None) -> list[Level]:
-        hearing = _Hearing(audio, Listener([self.analyser()], window_seconds=STEP_SECONDS))
+        hearing = Hearing(audio, Listener([self.analyser()], window_seconds=STEP_SECONDS))
         deque(hearing, maxlen=0)
-        levels = _levels(hearing.findings, started)
+        levels = level_records(hearing.findings, started)
         if not levels:
             raise EdgedError("it is too short to measure.")
         return levels
@@ -84,9 +78,7 @@ class Classify(Job[Classification]):
 
     def describe_setup(self, model: Model) -> str:
         """What the results depend on that lies outside this job."""
-        plugins = [item for analyser in self._analysers(model) for item in analyser.plugins.items()]
-        names = [f"{name} {plugin.revision} {plugin.fingerprint()}" for name, plugin in plugins]
-        return ", ".join([f"edged {__version__}", f"model {model.digest}", *map(str.strip, names)])
+        return f"model {model.digest}, {_describe(self._analysers(model))}"
 
     def loaded_model(self) -> Model:
         return _load(self.model, self.setup)
@@ -95,41 +87,43 @@ class Classify(Job[Classification]):
         scene = SceneAnalyser(model, self.features, self.min_confidence, numerics=self.numerics)
         analysers: list[Analyser] = [scene if self.timeline else _FeaturesOnly(scene)]
         if self.sounds:
-            backbone = backbone_problem(self.numerics) is None
-            analysers.append(SoundsAnalyser(self.sounds, backbone=backbone))
+            analysers.append(_sounds_analyser(self.sounds, self.numerics))
         if self.levels:
             analysers.append(self.levels.analyser())
         return analysers
 
     def hear(self, audio: Audio, started: datetime | None) -> Classification:
         model = self.loaded_model()
-        if (setup := self.describe_setup(model)) != self.setup:
-            raise EdgedError(f"the run began with {self.setup}, but this worker has {setup}.")
+        _check_setup(self.setup, self.describe_setup(model))
         listener = Listener(
             self._analysers(model),
             numerics=self.numerics,
             window_seconds=model.info.window_seconds,
             keep_frames=model.info.per_frame,
+            skip_padding=True,
         )
-        hearing, timeline = _Hearing(audio, listener), Timeline(model, self.min_confidence)
+        hearing, timeline = Hearing(audio, listener), Timeline()
+        judge = _Judge(model, self.min_confidence)
         scores: list[WindowScores] = []
 
         def windows() -> Iterator[Window]:
-            window = None
             for heard in hearing:
-                window = heard.step.window
-                timeline.add(window, _verdict_in(heard.findings))
+                window, steady = heard.step.window, _verdict_in(heard.findings)
+                judge.note(window, steady)
+                if self.timeline:
+                    timeline.add(window, judge(window), steady)
                 if self.scores:
-                    scores.append(self._scored(model, window, started))
+                    scores.append(_scored(window, judge(window), started))
                 yield window
-            if window:  # a short recording's scene is settled only by its end
-                timeline.add(window, _verdict_in(hearing.findings))
+            if unsettled := _verdict_in(hearing.findings):  # as a short recording's scene is
+                timeline.extend(unsettled)
 
-        verdict = judge_recording(model, windows(), self.min_confidence)
+        whole = whole_windows(windows(), model.info.window_seconds)
+        verdict = mean_verdict(model, map(judge, whole), self.min_confidence)
         if verdict is None:
             raise EdgedError(f"it is too short: a scene needs at least {STEP_SECONDS} s of audio.")
         scenes = [
-            Scene(*_span(part.start, part.end, started), part.scene, part.confidence)
+            Scene(*span_fields(part.start, part.end, started), part.scene, part.confidence)
             for part in timeline.segments
         ]
         return Classification(
@@ -143,15 +137,29 @@ class Classify(Job[Classification]):
             seconds=round(hearing.seconds, 3),
             rate=audio.rate,
             timeline=scenes if self.timeline else None,
-            sounds=_sounds(hearing.findings, started) if self.sounds else None,
+            sounds=sound_records(hearing.findings, started) if self.sounds else None,
             windows=scores if self.scores else None,
-            levels=_levels(hearing.findings, started) if self.levels else None,
+            levels=level_records(hearing.findings, started) if self.levels else None,
         )
 
-    def _scored(self, model: Model, window: Window, started: datetime | None) -> WindowScores:
-        verdict = judge(model, window, self.min_confidence)
-        span = _span(window.end - window.seconds, window.end, started)
-        return WindowScores(*span, verdict.scene, verdict.confidence, verdict.scores)
+
+@dataclass(frozen=True, kw_only=True)
+class FindSounds(Job[list[Sound]]):
+    """The sounds of `Classify`, without the work that the scene takes."""
+
+    sounds: SoundsSettings
+    setup: str = ""
+
+    def describe_setup(self) -> str:
+        return _describe([_sounds_analyser(self.sounds, "float32")])
+
+    def hear(self, audio: Audio, started: datetime | None) -> list[Sound]:
+        _check_setup(self.setup, self.describe_setup())
+        analysers = [_sounds_analyser(self.sounds, "float32")]
+        hearing = Hearing(audio, Listener(analysers, skip_padding=True))
+        if not deque(hearing, maxlen=1):
+            raise EdgedError(f"it is too short: sounds need at least {STEP_SECONDS} s of audio.")
+        return sound_records(hearing.findings, started)
 
 
 def backbone_problem(numerics: Numerics) -> str | None:
@@ -166,6 +174,38 @@ def named(result: Classification, file: str | None) -> Classification:
         if isinstance(spans, list)
     }
     return replace(result, file=file, **lists)
+
+
+def _describe(analysers: Sequence[Analyser]) -> str:
+    plugins = [item for analyser in analysers for item in analyser.plugins.items()]
+    names = [f"{name} {plugin.revision} {plugin.fingerprint()}" for name, plugin in plugins]
+    return ", ".join([f"edged {__version__}", *map(str.strip, names)])
+
+
+def _check_setup(wanted: str, found: str) -> None:
+    if found != wanted:
+        raise EdgedError(f"the run began with {wanted}, but this worker has {found}.")
+
+
+def _sounds_analyser(settings: SoundsSettings, numerics: Numerics) -> SoundsAnalyser:
+    return SoundsAnalyser(settings, backbone=backbone_problem(numerics) is None)
+
+
+class _Judge:
+    """Gives the verdict on a window alone, and does not score the newest one twice."""
+
+    def __init__(self, model: Model, min_confidence: float | None) -> None:
+        self._model, self._min_confidence = model, min_confidence
+        self._newest: tuple[Window, Verdict] | None = None
+
+    def note(self, window: Window, steady: Verdict | None) -> None:
+        if steady and steady.alone:
+            self._newest = window, steady.alone
+
+    def __call__(self, window: Window) -> Verdict:
+        if self._newest is None or self._newest[0] is not window:
+            self._newest = window, judge(self._model, window, self._min_confidence)
+        return self._newest[1]
 
 
 class _FeaturesOnly:
@@ -184,42 +224,6 @@ class _FeaturesOnly:
         return []
 
 
-class _Hearing:
-    """Gives each step. Then `findings` are all sounds, all levels and what was left open."""
-
-    def __init__(self, audio: Audio, listener: Listener) -> None:
-        self._audio, self._listener = audio, listener
-        self.findings: list[object] = []
-        self.seconds = 0.0
-        self._last: Heard | None = None
-
-    def __iter__(self) -> Iterator[Heard]:
-        rate, samples = self._audio.rate, 0
-        newest: deque[Array] = deque(maxlen=2)
-        for block in self._audio.blocks:
-            samples += len(block)
-            newest.append(block)
-            yield from map(self._note, self._listener.feed(block, rate, samples / rate))
-        yield from map(self._note, self._listener.flush())
-        self.seconds = samples / rate
-        if rest := samples - (round(self._last.end * rate) if self._last else 0):
-            self._measure_rest(np.concatenate(newest)[-rest:])
-        self.findings += self._listener.finish()
-
-    def _note(self, heard: Heard) -> Heard:
-        self._last = heard
-        self.findings += [f for f in heard.findings if isinstance(f, SoundSpan | LevelReading)]
-        return heard
-
-    def _measure_rest(self, pcm: Array) -> None:
-        """What is too short for a step has no scene, but it may hold the loudest sound."""
-        rate = self._audio.rate
-        route = self._last.step.route if self._last else Wiring(rate, pcm.shape[1]).route
-        for analyser in self._listener.analysers:
-            if isinstance(analyser, LevelsAnalyser):
-                self.findings += analyser.add(route.apply(pcm), rate, self.seconds)
-
-
 @lru_cache(maxsize=2)
 def _load(model: str, setup: str) -> Model:
     """`setup` holds the model's digest, so a file that was trained again is read again."""
@@ -230,21 +234,6 @@ def _verdict_in(findings: list[object]) -> Verdict | None:
     return next((finding for finding in findings if isinstance(finding, Verdict)), None)
 
 
-def _span(
-    start: float, end: float, started: datetime | None
-) -> tuple[None, float, float, str | None]:
-    start = max(float(start), 0.0)
-    return None, round(start, 3), round(float(end), 3), clock_time(started, start)
-
-
-def _sounds(findings: list[object], started: datetime | None) -> list[Sound]:
-    spans = sorted((f for f in findings if isinstance(f, SoundSpan)), key=lambda span: span.start)
-    return [Sound(*_span(s.start, s.end, started), s.sound, float(s.confidence)) for s in spans]
-
-
-def _levels(findings: list[object], started: datetime | None) -> list[Level]:
-    return [
-        Level(*_span(f.start, f.end, started), *(getattr(f, name) for name in _LEVEL_FIGURES))
-        for f in findings
-        if isinstance(f, LevelReading)
-    ]
+def _scored(window: Window, verdict: Verdict, started: datetime | None) -> WindowScores:
+    span = span_fields(window.end - window.seconds, window.end, started)
+    return WindowScores(*span, verdict.scene, verdict.confidence, verdict.scores)

@@ -18,7 +18,7 @@ from edged.archive.arguments import (
     as_path,
     wrong,
 )
-from edged.archive.hearing import Classify, Job, Measure, backbone_problem
+from edged.archive.hearing import Classify, FindSounds, Job, Measure, backbone_problem
 from edged.archive.runner import Outcome, run_files
 from edged.archive.times import parse_zone
 from edged.dsp.frontend import Numerics
@@ -54,6 +54,7 @@ def classify_job(model: PathLike, options: Options, levels: Measure | None = Non
     path = as_path(model, "model")
     features, confidence = options.get("features"), options.get("min_confidence")
     numerics = as_numerics(options.get("numerics", "float32"))
+    sounds = options.get("sounds")
     job = Classify(
         model=str(model if model in BUNDLED else path.absolute()),
         features=None if features is None else as_names(features, "features"),
@@ -63,7 +64,7 @@ def classify_job(model: PathLike, options: Options, levels: Measure | None = Non
         else as_number(confidence, "min_confidence", 0, 1),
         timeline=bool(options.get("timeline")),
         scores=bool(options.get("scores")),
-        sounds=_sounds_settings(options.get("sounds", False), numerics),
+        sounds=None if sounds is False or sounds is None else _sounds_settings(sounds, numerics),
         levels=levels,
         zone=_zone(options.get("timezone")),
     )
@@ -75,6 +76,12 @@ def classify_job(model: PathLike, options: Options, levels: Measure | None = Non
     job = replace(job, setup=job.describe_setup(loaded))
     job.loaded_model()  # keeps `loaded` for the work, which would else read it again
     return job
+
+
+def sounds_job(listen: Sequence[str] | None, timezone: str | tzinfo | None) -> FindSounds:
+    settings = _sounds_settings(True if listen is None else listen, "float32")
+    job = FindSounds(sounds=settings, zone=_zone(timezone))
+    return replace(job, setup=job.describe_setup())
 
 
 def measure_job(
@@ -124,9 +131,7 @@ def _zone(timezone: object) -> tzinfo | None:
     return parse_zone(timezone)
 
 
-def _sounds_settings(sounds: object, numerics: Numerics) -> SoundsSettings | None:
-    if sounds is False or sounds is None:
-        return None
+def _sounds_settings(sounds: object, numerics: Numerics) -> SoundsSettings:
     problem = backbone_problem(numerics)
     if sounds is True:
         if problem:

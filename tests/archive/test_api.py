@@ -11,6 +11,7 @@ import edged
 from edged.cli import main
 from edged.demo.scenes import generate, write_wav
 from edged.features import registry
+from edged.model.file import Model
 from edged.plugin import Column, Plugin
 
 RATE = 48_000
@@ -59,6 +60,13 @@ def test_records_of_a_folder_go_into_pandas(cards, scene_model, caplog):
     assert "b.wav: it is not audio" in caplog.text
     assert pd.DataFrame(edged.sounds(cards / "forest", listen=["loud"])).sound.tolist() == ["loud"]
     assert len(edged.classify_all(cards.glob("*/[ac].*"), scene_model, jobs=1)) == 2
+
+
+def test_sounds_are_those_of_classify_and_need_no_model(cards, monkeypatch):
+    file = next(cards.rglob("OAK_20240603*"))
+    [bang] = edged.classify(file, sounds=True).sounds
+    monkeypatch.delattr(Model, "load")
+    assert edged.sounds(file) == [bang]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 from edged.cli import main
 from edged.demo.scenes import SCENES, generate, write_wav
+from edged.model.file import Model
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +47,7 @@ def test_padding_changes_nothing(classify, tmp_path):
     rain = generate("rain", 10, seed=100)
     write_wav(tmp_path / "padded.wav", np.pad(rain, [(150_000, 250_000), (0, 0)]))
     _, (plain, padded) = classify("rain.wav", tmp_path / "padded.wav", "--json")
-    assert padded["scene"] == "rain"
-    assert padded["scores"] == pytest.approx(plain["scores"], rel=0.1)
+    assert (padded["scene"], padded["scores"]) == ("rain", plain["scores"])
 
 
 def test_surround_with_only_a_centre(classify, tmp_path):
@@ -91,6 +91,30 @@ def test_the_timeline_dates_a_muted_stretch(classify, tmp_path):
     _, [result] = classify(tmp_path / "muted.wav", "--json", "--timeline")
     muted = [(s["start"], s["end"]) for s in result["timeline"] if s["scene"] == "no_input"]
     assert muted == [(20, 40)]
+
+
+def test_a_mute_ends_with_the_first_sound_whatever_that_is_taken_for(classify, tmp_path):
+    parts = np.zeros((20 * 48000, 1)), generate("birds", 2), generate("machine", 20, seed=100)
+    write_wav(tmp_path / "late.wav", np.concatenate(parts))
+    _, [result] = classify(tmp_path / "late.wav", "--json", "--timeline")
+    first = result["timeline"][0]
+    assert (first["scene"], first["end"]) == ("no_input", 20)
+
+
+def test_padding_only_shifts_the_timeline(classify, tmp_path):
+    walk = np.concatenate([generate("birds", 4), generate("machine", 26), generate("rain", 30)])
+    write_wav(tmp_path / "plain.wav", walk)
+    write_wav(tmp_path / "padded.wav", np.pad(walk, [(11 * 48000, 0), (0, 0)]))
+    _, results = classify(tmp_path / "plain.wav", tmp_path / "padded.wav", "--json", "--timeline")
+    plain, padded = ([(s["scene"], s["end"]) for s in result["timeline"]] for result in results)
+    assert padded == [("no_input", 11), *((scene, end + 11) for scene, end in plain)]
+
+
+def test_each_window_is_scored_once(classify, monkeypatch):
+    ends, score = [], Model.score
+    monkeypatch.setattr(Model, "score", lambda model, w: ends.append(w.end) or score(model, w))
+    classify("$walk_$.wav", "--timeline", "--scores")
+    assert [end for end in ends if end >= 10] == list(range(10, 82, 2))
 
 
 def test_the_shortest_file_has_a_timeline(classify):

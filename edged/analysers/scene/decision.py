@@ -43,6 +43,8 @@ class Verdict:
     """The starter's broad label, when no taught label fits."""
     changing: bool = False
     """Whether `scene` is being held while the newest audio points elsewhere."""
+    alone: "Verdict | None" = field(default=None, compare=False, repr=False)
+    """From a `Tracker`, the verdict on the newest window alone."""
 
 
 def judge(model: Model, window: Window, min_confidence: float | None = None) -> Verdict:
@@ -108,17 +110,24 @@ def judge_recording(
     model: Model, windows: Iterable[Window], min_confidence: float | None = None
 ) -> Verdict | None:
     """One verdict from the mean scores of a recording's whole windows. None if it has no window."""
+    whole = whole_windows(windows, model.info.window_seconds)
+    return mean_verdict(model, (judge(model, window) for window in whole), min_confidence)
+
+
+def mean_verdict(
+    model: Model, verdicts: Iterable[Verdict], min_confidence: float | None = None
+) -> Verdict | None:
+    """The verdict on the mean of several windows' scores, unless most of them were refused."""
     total, scored = np.zeros(len(model.info.labels)), 0
     refusals: Counter[tuple[str, str | None]] = Counter()
     unscored = None
-    for window in whole_windows(windows, model.info.window_seconds):
-        verdict = judge(model, window, min_confidence=0)
+    for verdict in verdicts:
         if verdict.best is None:
             unscored = verdict
             continue
         total += list(verdict.scores.values())
         scored += 1
-        if verdict.reason:
+        if verdict.reason not in (None, CLOSE_CALL):
             refusals[verdict.scene, verdict.reason] += 1
     if not scored:
         return unscored
@@ -144,6 +153,7 @@ class Tracker:
         self._backgrounds: deque[Array] = deque(maxlen=2 * _RECENT_STEPS)
         self._current: Verdict | None = None
         self._last: Verdict | None = None
+        self._last_seconds, self._is_filling = 0.0, True
         self._streak = 0
         """How many windows in a row have had the same best label."""
         self._doubts = 0
@@ -154,9 +164,10 @@ class Tracker:
         verdict = judge(self._model, window, self._min_confidence)
         self._streak = self._streak + 1 if self._last and self._last.best == verdict.best else 1
         self._last, current = verdict, self._current
+        self._is_filling, self._last_seconds = window.seconds > self._last_seconds, window.seconds
         self._backgrounds.append(window.background)
         self._doubts += 1
-        if (current and current.scene == verdict.scene) or self._convinces(verdict, window):
+        if (current and current.scene == verdict.scene) or self._convinces(verdict):
             self._current, self._doubts = verdict, 0
         elif self._doubts >= 2 * self._patience:
             self._current, self._doubts = replace(verdict, scene=UNCERTAIN, reason=UNSTEADY), 0
@@ -165,13 +176,13 @@ class Tracker:
             self._current = replace(
                 verdict, scene=current.scene, reason=current.reason, changing=changing
             )
-        return self._current
+        return self._current and replace(self._current, alone=verdict)
 
     def finish(self) -> Verdict | None:
         """At the end of a stream too short to have settled on a scene, its last verdict."""
         return None if self._current else self._last
 
-    def _convinces(self, verdict: Verdict, window: Window) -> bool:
+    def _convinces(self, verdict: Verdict) -> bool:
         current = self._current
         if verdict.best is None:  # no label outlives the numbers behind it
             return True
@@ -179,8 +190,7 @@ class Tracker:
         if current is None or current.best is None:
             return agreed or self._doubts >= _FIRST_PATIENCE
         # Until the window is full, each one has heard more than the last.
-        full_seconds = self._model.info.window_seconds
-        if window.seconds < full_seconds or window.end <= full_seconds:
+        if self._is_filling:
             return agreed
         if _leans_to(verdict, current.scene):
             return self._doubts >= 2 * self._patience
