@@ -1,4 +1,4 @@
-"""What a network that was trained on AudioSet makes of each 2 s step. See `docs/backbone.md`."""
+"""What a network that was trained on AudioSet makes of each 2 s step. See `docs/plugins.md`."""
 
 from typing import Annotated, ClassVar
 

@@ -1,4 +1,4 @@
-"""A user's own ONNX embedding model, such as BirdNET, as features. See `docs/backbone.md`."""
+"""A user's own ONNX embedding model, such as BirdNET, as features. See `docs/plugins.md`."""
 
 import math
 import os

@@ -119,11 +119,12 @@ class Float32:
             (rows, columns, np.ascontiguousarray(matrix[rows, columns], np.float32))
             for rows, columns in dense_blocks(matrix, 3000)
         ]
+        width = matrix.shape[1]
 
         def run(x: Array) -> Array:
             if len(blocks) == 1:
                 return np.asarray(x[:, blocks[0][0]] @ blocks[0][2])
-            result = np.empty((len(x), matrix.shape[1]), np.float32)
+            result = np.empty((len(x), width), np.float32)
             for rows, columns, block in blocks:
                 np.matmul(x[:, rows], block, out=result[:, columns])
             return result

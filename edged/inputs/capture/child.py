@@ -5,6 +5,7 @@ import marshal
 import os
 import selectors
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from edged.inputs.capture import wire
 
-_PIPE_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 19
 
 
 class Message(NamedTuple):
@@ -33,34 +34,36 @@ class Child:
     """The child and whatever it starts, as one process group. `share` are descriptors it needs."""
 
     def __init__(self, request: Mapping[str, object], share: tuple[int, ...] = ()) -> None:
+        # Moving audio through a socket takes half the CPU that a pipe does.
+        self._socket, output = socket.socketpair()
+        output.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
         child_end, self._lifeline = os.pipe()
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "edged.inputs.capture"],
                 stdin=child_end,
-                stdout=subprocess.PIPE,
+                stdout=output,
                 stderr=subprocess.DEVNULL,  # ALSA and JACK complain at every start
                 pass_fds=share,
                 start_new_session=True,
                 env={**os.environ, "JACK_NO_START_SERVER": "1"},
             )
-            assert self._process.stdout
-            self._pipe = self._process.stdout
             os.write(self._lifeline, marshal.dumps(dict(request)))
             if sys.platform == "linux":
                 # When the lifeline closes, as it does on `kill -9`, the kernel kills the group.
                 fcntl.fcntl(child_end, fcntl.F_SETOWN, -self._process.pid)
                 fcntl.fcntl(child_end, fcntl.F_SETSIG, signal.SIGKILL)
                 fcntl.fcntl(child_end, fcntl.F_SETFL, os.O_ASYNC)
-                with suppress(PermissionError):  # a smaller pipe only costs wake-ups
-                    fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         except OSError:
+            self._socket.close()
             os.close(self._lifeline)
             raise
         finally:
+            output.close()
             os.close(child_end)
+        self._socket.setblocking(False)
         self._selector = selectors.PollSelector()
-        self._selector.register(self._pipe, selectors.EVENT_READ)
+        self._selector.register(self._socket, selectors.EVENT_READ)
         self._header: tuple[bytes, int, int, int, float] | None = None
         self._buffer, self._filled = bytearray(wire.HEADER.size), 0
 
@@ -69,9 +72,12 @@ class Child:
         deadline = time.monotonic() + timeout
         while True:
             while self._filled < len(self._buffer):
-                if not self._selector.select(deadline - time.monotonic()):
+                try:
+                    count = self._socket.recv_into(memoryview(self._buffer)[self._filled :])
+                except BlockingIOError:
+                    if self._selector.select(deadline - time.monotonic()):
+                        continue
                     return None
-                count = os.readv(self._pipe.fileno(), [memoryview(self._buffer)[self._filled :]])
                 if not count:
                     return Message(wire.FAILED, bytearray(b"the capture process crashed."))
                 self._filled += count
@@ -91,5 +97,5 @@ class Child:
         """Waits for the child's end, so that one stuck in a driver is not joined by others."""
         self.kill()
         self._process.wait()
-        self._pipe.close()
+        self._socket.close()
         os.close(self._lifeline)
