@@ -100,7 +100,7 @@ class Equipment:
         before, setup = self.hearing, self._setup()
         if setup != before.setup:
             hearing = Hearing(setup, before, real_time=self.is_real_time)
-            self.report_break(hearing.listener.continue_from(before.listener))
+            self.report_break(hearing.continue_from(before))
             self._use(hearing)
 
     def report_break(self, findings: list[object], *, scenes: bool = False) -> None:

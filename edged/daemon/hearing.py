@@ -104,6 +104,10 @@ class Hearing:
             guard=self._timed if real_time else None,
         )
 
+    def continue_from(self, before: "Hearing") -> list[object]:
+        """Take over the stream, and give what the analysers that were not kept had open."""
+        return self.listener.continue_from(before.listener, self._scene)
+
     @property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(

@@ -115,5 +115,5 @@ class Reporter:
             sound=span.sound,
             seconds=round(span.end - span.start, 1),
             confidence=round(span.confidence, _SCORE_DIGITS),
-            peak_dbfs=round(span.peak_dbfs, 1),
+            peak_dbfs=round(span.peak_dbfs, 1) or 0.0,  # not -0.0
         )
