@@ -2,8 +2,10 @@
 
 import argparse
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from itertools import product
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -11,10 +13,11 @@ import numpy as np
 from edged.base.messages import Health, Status
 from edged.base.step import STEP_SECONDS
 from edged.cli.run import add_overrides
-from edged.daemon.config import Config, load_config
+from edged.daemon.config import Config, find_state_dir, load_config
 from edged.daemon.hearing import Hearing, no_backbone, setup_of
 from edged.errors import EdgedError
 from edged.features.pipeline import MIN_RATE
+from edged.fleet.keys import load_public_key
 from edged.fleet.release import release_topic
 from edged.inputs.capture.settings import InputSettings
 from edged.inputs.capture.source import Chunk, Loss, Source
@@ -37,27 +40,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     failed = False
-    for grade, subject, text in _findings(load_config(args)):
+    for grade, subject, text in _findings(load_config(args), find_state_dir(args)):
         print(f"{grade:<5}{subject:<11}{text}", flush=True)
         failed |= grade == "FAIL"
     return int(failed)
 
 
-def _findings(config: Config) -> Iterator[Finding]:
+def _findings(config: Config, run_folder: Path) -> Iterator[Finding]:
+    """`run_folder` is the state folder of `edged run`. On a file, it is not the config's."""
     yield Finding("ok", "config", str(config.file or "no file, so the defaults apply"))
+    yield from _fleet(config)
+    folders = dict.fromkeys([run_folder, config.state_dir])
     for station in config.stations():
         if station.is_named:
             yield Finding("ok", "name", f"[inputs.{station.name}]")
-        yield from _station(station, _running(config, station))
+        yield from _station(station, _running(folders, station.name))
 
 
-def _running(config: Config, station: Config) -> Health | None:
-    """The health of this input, or else of any, in a daemon that has the state folder."""
-    for name in (station.name, None):
+def _running(folders: Iterable[Path], input_name: str) -> Health | None:
+    """The health of this input, or else of any, in a daemon that has one of the state folders."""
+    for folder, name in product(folders, (input_name, None)):
         with suppress(EdgedError, msgspec.ValidationError):
-            status = control.request(config.state_dir, "status", {}, name)
+            status = control.request(folder, "status", {}, name)
             return msgspec.convert(status, Status).health
     return None
+
+
+def _fleet(config: Config) -> Iterator[Finding]:
+    if not config.fleet.public_key_file:
+        return
+    try:
+        load_public_key(config.fleet.public_key_file)
+    except EdgedError as error:
+        yield Finding("FAIL", "fleet", str(error))
+        return
+    if config.mqtt.url:
+        yield Finding("ok", "fleet", f'it follows the group "{config.fleet.group}"')
+    else:
+        yield Finding("warn", "fleet", "no model can come without a broker. Set mqtt.url.")
 
 
 def _station(config: Config, running: Health | None) -> Iterator[Finding]:

@@ -50,11 +50,12 @@ def _rows(status: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
     if sounds := status["sounds"]:
         yield "sounds", ", ".join(name for name, on in sounds.items() if on) or "none now"
     if levels := status["levels"]:
-        yield "level", f"LAeq {levels['laeq']:.1f} {levels['unit']} in the last minute"
+        yield "level", f"LAeq {levels['laeq']:.1f} {levels['unit']} from {levels['time']}"
     facts = [source["source"], source["state"]]
     if source["state"] == "ok":
         facts += [f"{source['rate']} Hz", source["layout"]]
-        facts += [f"{state['level_dbfs']} dBFS"] if state and state["level_dbfs"] else []
+        if state and state["level_dbfs"] is not None:
+            facts.append(f"{state['level_dbfs']} dBFS")
     yield "input", ", ".join(facts)
     yield "model", f"{health['model']} ({health['model_digest']}): {', '.join(status['labels'])}"
     yield "plugins", ", ".join(health["plugins"])

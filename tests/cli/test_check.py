@@ -85,3 +85,21 @@ def test_the_taught_model_is_tested_when_it_is_in_use(check, pupil):
     status, found = check(*flags)
     assert (status, found["model"][0]) == (1, "FAIL")
     assert "taught-1.onnx is damaged" in found["model"][1]
+
+
+def test_a_fleet_key_that_the_daemon_would_refuse_fails(check, tmp_path):
+    (tmp_path / "fleet.pub").write_text("not a key")
+    (tmp_path / "edged.toml").write_text('fleet.public_key_file = "fleet.pub"')
+    status, found = check("--config", str(tmp_path / "edged.toml"))
+    assert (status, found["fleet"][0]) == (1, "FAIL")
+
+
+def test_a_daemon_that_plays_a_file_keeps_its_only_login(daemon, make_broker, tmp_path, capsys):
+    broker = make_broker(users={"hall": "x"}, listener="use_username_as_clientid true").start()
+    subscriber, url = broker.subscribe(), broker.url.replace("//", "//hall:x@")
+    write_wav(tmp_path / "long.wav", np.tile(LEFT, (24, 1)))
+    config = f'input.source = "{tmp_path}/long.wav"\nmqtt.url = "{url}"'
+    running = daemon(config=config, state_dir=False)
+    subscriber.wait_for("status", "online")
+    assert main(["check", "--config", str(running.config)]) == 0
+    assert "the running daemon is connected" in capsys.readouterr().out
