@@ -13,7 +13,7 @@ _SUFFIXES = re.compile(
     r"|w64|wave?|webm|wma|wv)",
     re.IGNORECASE,
 )
-_HOUSEKEEPING = (".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
+HOUSEKEEPING = (".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
 """How the names begin that operating systems leave on a card, such as `._take.wav`."""
 
 
@@ -48,7 +48,7 @@ def _walk(folder: str, real_folder: str, seen: set[str]) -> Iterator[str]:
         yield folder
         return
     for entry in entries:
-        if entry.name.startswith(_HOUSEKEEPING):
+        if entry.name.startswith(HOUSEKEEPING):
             continue
         real = os.path.realpath(entry) if entry.is_symlink() else f"{real_folder}/{entry.name}"
         if os.path.isdir(entry):  # noqa: PTH112

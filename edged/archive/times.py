@@ -37,8 +37,9 @@ _SIZE_IS_ELSEWHERE = 0xFFFFFFFF
 def parse_zone(text: str) -> tzinfo:
     """A zone by its name, such as Europe/Helsinki, or by an offset, such as UTC-3 or +05:30."""
     with suppress(ValueError, KeyError, OSError):
-        offset = re.fullmatch(f"(?:UTC)?{_OFFSET}", text)
-        return _fixed_zone(offset.groupdict()) if offset else ZoneInfo(text)
+        if offset := re.fullmatch(f"(?:UTC|GMT)?{_OFFSET}", text.upper()):
+            return _fixed_zone(offset.groupdict())
+        return UTC if text.upper() in ("UTC", "Z") else ZoneInfo(text)
     raise UsageError(
         f'"{text}" is not a time zone. Give a name such as Europe/Helsinki, or an offset such as '
         "UTC-3 or UTC+5:30."

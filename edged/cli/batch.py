@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from edged.archive.files import is_audio
 from edged.base.text import printable
 from edged.cli.output import check_output, replacing
 from edged.errors import UsageError
@@ -25,6 +26,8 @@ _SUFFIXES = {
     "raven": (".txt", ".tsv"),
     "audacity": (".txt",),
 }
+_TELLING_SUFFIXES = (*_SUFFIXES["json"], ".csv", ".npz", ".ods", ".onnx", ".xls", ".xlsx")
+"""A file with such a name is opened as that format, so it may hold no other."""
 
 
 def add_batch_flags(parser: argparse.ArgumentParser) -> None:
@@ -58,12 +61,11 @@ def choose_format(asked: str | None, out: Path | None) -> str:
     if suffix in (".html", ".htm"):
         raise UsageError(f"{out}: --out writes tables. `edged classify --report` writes a page.")
     fitting = [name for name, suffixes in _SUFFIXES.items() if suffix in suffixes]
-    if asked and (asked in fitting or not suffix):
-        return asked
-    if suffix and (asked or not fitting):
+    is_misleading = asked not in fitting and suffix in _TELLING_SUFFIXES
+    if out and (is_misleading or is_audio(out) or (suffix and not asked and not fitting)):
         endings = _SUFFIXES[asked][0] if asked else ".csv, .json or .txt"
         raise UsageError(f"{out}: the name of such a file ends in {endings}.")
-    return fitting[0] if fitting else "text"
+    return asked or (fitting[0] if fitting else "text")
 
 
 @contextmanager
@@ -72,7 +74,7 @@ def writer(out: Path | None, form: str) -> Iterator[Callable[[str], object]]:
     if out is None:
         yield lambda text: print(text, end="", flush=True)
         return
-    check_output(out, *_SUFFIXES[form])
+    check_output(out, *_SUFFIXES[form], ".txt", f".{form}")
     with replacing(out) as file:
         yield lambda text: file.write(text.encode(errors="backslashreplace"))
 

@@ -88,15 +88,17 @@ def run(args: argparse.Namespace) -> int:
     from edged.archive.report import Report
 
     out = Path(args.out) if args.out else None
-    form = _format(args, out)
     files = find_recordings(args.paths)
-    _check_flags(args, form, len(files))
+    asked = _asked_format(args)
+    to_folder = _names_folder(args, asked)
+    form = asked if asked and to_folder else choose_format(asked, out)
+    _check_flags(args, form, len(files), to_folder)
     timeline = bool(args.timeline or form in _ANNOTATIONS or args.plot)
     sounds = bool(args.sounds or args.listen)
     job = _job(args, timeline, sounds)
     outcomes = run_job(job, Classification, args.paths, files, args.jobs, args.scheduler)
     report = Report(job, files) if args.report else None
-    folder = AnnotationFolder(out, form, args.paths) if out and _is_folder(args, form) else None
+    folder = AnnotationFolder(out, form, args.paths) if out and to_folder else None
 
     def take(result: Classification, file: str) -> None:
         result = named(result, file)
@@ -132,26 +134,28 @@ def run(args: argparse.Namespace) -> int:
     return max(status, 1 if folder and folder.kept else 0)
 
 
-def _format(args: argparse.Namespace, out: Path | None) -> str:
+def _asked_format(args: argparse.Namespace) -> str | None:
     if args.json and args.format not in (None, "json"):
         raise UsageError(f"--json and --format {args.format} ask for different formats.")
-    asked: str | None = "json" if args.json else args.format
-    return asked if asked and _is_folder(args, asked) else choose_format(asked, out)
+    return "json" if args.json else args.format
 
 
-def _is_folder(args: argparse.Namespace, form: str) -> bool:
+def _names_folder(args: argparse.Namespace, form: str | None) -> bool:
     """Whether --out names a folder, which gets a file for each recording."""
     if not args.out or form not in _ANNOTATIONS:
         return False
-    return args.out.endswith("/") or Path(args.out).is_dir() or not Path(args.out).suffix
+    if args.out.endswith("/") or Path(args.out).is_dir():
+        return True
+    is_one_file = len(args.paths) == 1 and not Path(args.paths[0]).is_dir()
+    return not (Path(args.out).suffix or is_one_file)
 
 
-def _check_flags(args: argparse.Namespace, form: str, files: int) -> None:
+def _check_flags(args: argparse.Namespace, form: str, files: int, to_folder: bool) -> None:
     if args.scores and form in _ANNOTATIONS:
         raise UsageError(f"the {form} format has no place for --scores. Use csv or json.")
     if args.scores and args.timeline and form == "csv":
         raise UsageError("CSV has a row for each scene or for each window. Use json for both.")
-    if form == "audacity" and files > 1 and not _is_folder(args, form):
+    if form == "audacity" and files > 1 and not to_folder:
         raise UsageError("Audacity labels are for one recording each. Name a folder with --out.")
     if args.full_scale_db is not None and not args.report:
         raise UsageError("--full-scale-db is for the levels in --report, and in `edged levels`.")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from edged.archive.files import is_audio
+from edged.archive.files import HOUSEKEEPING, is_audio
 from edged.base.labels import clean_label, label_key
 from edged.errors import EdgedError, UsageError
 from edged.train import annotations, public
@@ -14,7 +14,6 @@ from edged.train.manifest import Entry, read_manifest
 log = logging.getLogger(__name__)
 
 MANIFESTS = ("manifest.csv", "meta.csv", "meta.txt")
-_HOUSEKEEPING = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 _SPLIT_NAME = re.compile(
     r"(fold|split)[ _-]?\d+|train(ing)?|test(ing)?|val(id|idation)?|dev|eval(uation)?", re.I
 )
@@ -94,7 +93,7 @@ def _with_unmarked(root: Path, marked: list[Entry], audio: list[Path]) -> list[E
 
 
 def _children(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith(_HOUSEKEEPING))
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(HOUSEKEEPING))
 
 
 def _files(folder: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:

@@ -105,11 +105,22 @@ def test_files_beside_the_audio_are_never_overwritten(classify, tmp_path, caplog
 
 
 @pytest.mark.parametrize(
+    ("form", "name"),
+    [("raven", "a.raven"), ("audacity", "labels"), ("json", "a.txt"), ("csv", "a.out")],
+)
+def test_a_named_format_goes_to_a_file_of_any_name(classify, tmp_path, form, name):
+    classify(BANG, "--format", form, "--out", tmp_path / name)
+    assert (tmp_path / name).read_bytes().decode() == classify(BANG, "--format", form)
+
+
+@pytest.mark.parametrize(
     ("words", "message"),
     [
         ("--json --format csv", "different formats"),
         ("--json --out a.csv", "ends in .json"),
         ("--out a.xlsx", "ends in .csv"),
+        ("--format csv --out a.xlsx", "ends in .csv"),
+        ("--format csv --out new.wav", "ends in .csv"),
         ("--out a.html", "--report"),
         (f"--out {WALK}", "ends in"),
         ("--format audacity", "Name a folder"),

@@ -85,6 +85,11 @@ def test_the_clocks_may_change_during_a_recording():
     assert clock_time(started, 90.5) == "2024-03-31T04:00:30.500+03:00"
 
 
+@pytest.mark.parametrize(("text", "offset"), [("utc", "+00:00"), ("GMT-3", "-03:00")])
+def test_other_spellings_of_a_zone(text, offset):
+    assert began("20240601_120000.wav", text) == f"2024-06-01T12:00:00{offset}"
+
+
 @pytest.mark.parametrize("text", ["Helsinki", "", "UTC+99", "../etc/passwd", "Europe"])
 def test_what_is_no_zone(text):
     with pytest.raises(UsageError, match="not a time zone"):
