@@ -101,22 +101,17 @@ def cues_jobs() -> Jobs:
 def main() -> None:
     np.empty(16 << 20, np.uint8)  # as `Pipeline` does: spares every job its page faults
     print("Milliseconds of CPU per second of audio")
-    for title, jobs, target, rounds in (
-        (
-            "MFCC, Nogueira",
-            mfcc_jobs(load_recipe("nogueira-svm").plugins["mfcc_modulation"]),
-            2.5,
-            41,
-        ),
-        ("MFCC, Deng", mfcc_jobs(load_recipe("mfcc-gmm").plugins["mfcc"]), 2.5, 41),
-        ("MSPC", mspc_jobs(), 4, 41),
-        ("Binaural cues", cues_jobs(), 100, 3),
+    for title, jobs, rounds in (
+        ("MFCC, Nogueira", mfcc_jobs(load_recipe("nogueira-svm").plugins["mfcc_modulation"]), 41),
+        ("MFCC, Deng", mfcc_jobs(load_recipe("mfcc-gmm").plugins["mfcc"]), 41),
+        ("MSPC", mspc_jobs(), 41),
+        ("Binaural cues", cues_jobs(), 3),
     ):
         times = cpu_seconds(jobs, rounds)
         for name, seconds in times.items():
             print(f"  {name:24}{1000 * seconds / SECONDS:9.3f}")
         ours = times.pop("edged")
-        print(f"{title}: {min(times.values()) / ours:.1f} times as fast (target {target})")
+        print(f"{title}: {min(times.values()) / ours:.1f} times as fast")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """What a network that was trained on AudioSet makes of each 2 s step. See `docs/plugins.md`."""
 
+from functools import cache
 from typing import Annotated, ClassVar
 
 import numpy as np
 from msgspec import Meta
 
 from edged.dsp.specs import Beside
+from edged.dsp.statistics import column_means
 from edged.errors import EdgedError
 from edged.model.backbone import installed, layout
 from edged.model.backbone.answers import Answer, describe
@@ -38,6 +40,16 @@ class _Stream:
         return answer
 
 
+@cache
+def _summary_columns() -> list[Column]:
+    inner = [
+        Column(f"inner.{number}.{channel}")
+        for number, block in enumerate(layout.BLOCKS, start=1)
+        for channel in range(block.channels)
+    ]
+    return [*inner, *(Column(f"logit.{name}") for name in layout.class_names())]
+
+
 class AudioSet(Plugin, frozen=True):
     """A pretrained network's view of the sound. It needs `edged backbone install`.
 
@@ -64,24 +76,18 @@ class AudioSet(Plugin, frozen=True):
         return Beside(WHOLE_STEPS, Outlines())
 
     def frame_columns(self) -> list[Column]:
-        inner = [
-            f"inner.{number}.{channel}"
-            for number, block in enumerate(layout.BLOCKS, start=1)
-            for channel in range(block.channels)
-        ]
-        logits = [f"logit.{name}" for name in layout.class_names()]
-        embedding = [f"embedding.{index}" for index in range(layout.EMBEDDING)]
-        peaks = [f"peak.{name}" for name in layout.class_names()]
-        return [Column(name) for name in (*inner, *logits, *embedding, *peaks)]
+        embedding = [Column(f"embedding.{index}") for index in range(layout.EMBEDDING)]
+        peaks = [Column(f"peak.{name}") for name in layout.class_names()]
+        return [*_summary_columns(), *embedding, *peaks]
 
     def start(self, rate: int, ops: Arithmetic) -> Stage:
         return _Stream(rate, self.reuse_steps)
 
     def columns(self) -> list[Column]:
-        return self.frame_columns()[: layout.LOGITS.stop]
+        return list(_summary_columns())
 
     def summarise(self, frames: Array) -> Array:
-        return np.asarray(frames[:, : layout.LOGITS.stop].mean(axis=0))
+        return column_means(frames[:, : layout.LOGITS.stop])
 
 
 @hookimpl

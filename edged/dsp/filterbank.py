@@ -1,5 +1,6 @@
 """Frequency scales, and matrices that go from bins to bands and from bands to cepstra."""
 
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -11,6 +12,11 @@ MelScale: TypeAlias = Literal["htk", "slaney"]
 
 def mel_edges(low_hz: float, high_hz: float, bands: int, scale: MelScale = "htk") -> Array:
     """The `bands + 2` corners, in hertz, of triangles evenly spaced on a mel scale."""
+    return _mel_edges(low_hz, high_hz, bands, scale).copy()
+
+
+@lru_cache(32)
+def _mel_edges(low_hz: float, high_hz: float, bands: int, scale: MelScale) -> Array:
     if scale == "htk":
         return np.geomspace(low_hz + 700, high_hz + 700, bands + 2) - 700
     # Slaney's scale is linear up to 1 kHz, which is 15 mel, then has 27 mel per factor of 6.4.

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from edged.base.step import STEP_SECONDS
-from edged.dsp.arithmetic import Array
+from edged.dsp.arithmetic import Array, Float32
 from edged.errors import EdgedError
 from edged.inputs.decoding import Track, open_file, pcm_bytes
 
@@ -42,7 +42,8 @@ def _span(track: Track, block_seconds: float, start: float, end: float | None) -
     may_hold_nan = track.codec.startswith(("pcm_f", "wavpack"))
     track.skip_towards(start)
     for frame in track.blocks(block_seconds):
-        block = np.frombuffer(pcm_bytes(frame), np.float32).reshape(frame.samples, -1)
+        pcm = np.frombuffer(pcm_bytes(frame), np.int16 if frame.format.bits == 16 else np.float32)
+        block = Float32().samples(pcm).reshape(frame.samples, -1)
         position = track.position - len(block)
         wanted = block[max(first - position, 0) : int(min(last - position, len(block)))]
         if may_hold_nan and not np.isfinite(wanted).all():

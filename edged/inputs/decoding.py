@@ -4,6 +4,7 @@ import io
 import itertools
 import logging
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,9 +32,10 @@ LIVE_OPTIONS = {
 _FILE_OPTIONS = {
     "protocol_whitelist": "file",
     "format_whitelist": FORMATS,
-    "max_size": "65536",  # larger WAV packets mean fewer trips through Python
     "max_probe_packets": "1",  # else megabytes of a 16-bit WAV are searched for another codec
 }
+_SHORT_FILE_BYTES, _SHORT_PACKET_BYTES, _PACKET_BYTES = 4 << 20, 16 << 10, 128 << 10
+"""Large WAV packets mean fewer trips through Python, but FFmpeg searches all of the first one."""
 _BIG_ENDIAN_WAV = b"RIFX"
 _PIPE_READ_BYTES = 1 << 16
 _FULL_BAND_RATE = 32_000
@@ -90,13 +92,12 @@ class Track:
             self._frames = itertools.chain([frame], self._frames)
             self.position = round(((frame.time or 0) - origin) * self.rate)
 
-    def blocks(self, seconds: float, *, keep_int16: bool = False) -> Iterator[av.AudioFrame]:
-        """Interleaved float32, or with `keep_int16` int16 where that holds all the bits."""
+    def blocks(self, seconds: float) -> Iterator[av.AudioFrame]:
+        """Interleaved int16 where that holds all the bits, and else float32."""
         converter = None
         # Frames are small, and converting a block at once costs less than converting each.
         for block in self._gathered(round(self.rate * seconds)):
-            is_int16 = keep_int16 and block.format.bits <= 16
-            converter = converter or av.AudioResampler("s16" if is_int16 else "flt")
+            converter = converter or av.AudioResampler("s16" if block.format.bits <= 16 else "flt")
             for converted in converter.resample(block):
                 self.position += converted.samples
                 yield converted
@@ -180,7 +181,10 @@ def _opened(path: Path) -> io.BufferedReader:
 @contextmanager
 def _open_seekable(file: io.BufferedReader, path: Path) -> Iterator[Track]:
     is_big_endian, lengths = file.peek().startswith(_BIG_ENDIAN_WAV), audio_lengths(file)
-    options = _FILE_OPTIONS | ({"ignore_length": "1"} if lengths and lengths.is_understated else {})
+    is_short = os.fstat(file.fileno()).st_size < _SHORT_FILE_BYTES
+    options = _FILE_OPTIONS | {"max_size": str(_SHORT_PACKET_BYTES if is_short else _PACKET_BYTES)}
+    if lengths and lengths.is_understated:
+        options["ignore_length"] = "1"
     with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as container:
         bad_packets = _MP3_BAD_PACKETS if container.format.name == "mp3" else 0
         track = Track(container, bad_packets=bad_packets, is_big_endian=is_big_endian)

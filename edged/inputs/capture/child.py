@@ -42,7 +42,7 @@ class Child:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "edged.inputs.capture"],
                 stdin=child_end,
-                stdout=output,
+                stdout=output.fileno(),
                 stderr=subprocess.DEVNULL,  # ALSA and JACK complain at every start
                 pass_fds=share,
                 start_new_session=True,

@@ -66,7 +66,7 @@ def _send(
     sender: wire.Sender, track: Track, pace: Pace | None, shortfall: Shortfall | None = None
 ) -> None:
     asked = time.monotonic()
-    for block in track.blocks(STEP_SECONDS, keep_int16=True):
+    for block in track.blocks(STEP_SECONDS):
         seconds, now = block.samples / track.rate, time.monotonic()
         if shortfall and (lost := shortfall.lost_seconds(now, now - asked, seconds)):
             sender.text(wire.GAP, lost)
