@@ -23,14 +23,15 @@ _BLOCK = 64
 _DECIMATION = 8
 _HIGHEST_CENTRE = 0.19
 """As a share of a lower tier's rate. Such a band ends before the aliases begin."""
-_CYCLES = 5.3
-"""A filter's length in periods of its tier's lowest centre."""
-_EDGE_WIDTH = 0.127
-"""The standard deviation of a band's soft edge, as a share of the edge's frequency."""
+_CYCLES = (5.3, 8.0, 8.0, 8.0)
+"""A filter's length in periods of its tier's lowest centre, by tier. Low tiers cost little."""
+_EDGE_CYCLES, _NARROWEST_EDGE = 0.48, 0.03
+"""The standard deviation of a band's soft edge: as small as the filter's length allows, in cycles
+over that length, but no less than this share of the edge's frequency."""
 _LOW_PASS_TAPS, _LOW_PASS_BETA = 72, 6.0
-_READINGS = 4
-"""Of each envelope per block. The first tier's blocks are so brief that one does."""
-_FADE = 0.16
+_READINGS = (1, 4, 8, 8)
+"""Of each envelope per block, by tier. The first tier's blocks are so brief that one does."""
+_FADE = 0.2
 """The share of a filter over which each of its ends fades to zero."""
 _BLIND_TO_DEGREE = 4
 _GRID = 1024
@@ -100,14 +101,15 @@ def _designs(rate: int) -> list[_Design]:
     centres = [_CENTRES[name] / rate for name in band_names(rate)]  # as shares of the tier's rate
     while centres:
         lower = [centre for centre in centres if centre * _DECIMATION <= _HIGHEST_CENTRE]
-        designs.append(_design(centres[len(lower) :], _READINGS if designs else 1))
+        designs.append(_design(centres[len(lower) :], tier=len(designs)))
         centres = [centre * _DECIMATION for centre in lower]
     return designs
 
 
-def _design(centres: list[float], readings: int) -> _Design:
+def _design(centres: list[float], tier: int) -> _Design:
+    readings = _READINGS[tier]
     stride = _BLOCK // readings
-    shortest = _CYCLES / min(centres, default=1) + _BLOCK - stride
+    shortest = _CYCLES[tier] / min(centres, default=1) + _BLOCK - stride
     length = _BLOCK * math.ceil(max(shortest, _LOW_PASS_TAPS + _BLOCK - _DECIMATION) / _BLOCK)
     rows = []
     for centre in centres:
@@ -124,11 +126,11 @@ def _shifted(taps: Array, stride: int, length: int) -> list[Array]:
 
 
 def _band_pass(centre: float, length: int) -> Array:
-    """Neighbours' power gains add up to 1, so the bands add up to the whole."""
+    """Neighbours' power gains add up to about 1, so the bands add up to the whole."""
     frequencies = np.fft.fftfreq(_GRID)
 
     def above(edge: float) -> Array:
-        deviations = (frequencies - edge) / (_EDGE_WIDTH * edge)
+        deviations = (frequencies - edge) / max(_EDGE_CYCLES / length, _NARROWEST_EDGE * edge)
         return np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in deviations])
 
     power = above(centre / _RATIO**0.5) - above(centre * _RATIO**0.5)

@@ -113,6 +113,12 @@ def test_octaves_of_white_pink_and_brown_noise_beside_another_implementation(rat
 
 
 @pytest.mark.parametrize("rate", RATES)
+@pytest.mark.parametrize(("hertz", "band"), [(220, "125"), (440, "250"), (3500, "2000")])
+def test_a_tone_off_the_centre_does_not_drown_the_band_below(rate, hertz, band):
+    assert measure(tone(hertz, 3, rate), rate).octaves[band] < HALF_SCALE_SINE_DB - 25
+
+
+@pytest.mark.parametrize("rate", RATES)
 def test_a_tone_stays_in_its_octave(rate):
     for index, hertz in enumerate(1000 * 10 ** (0.3 * np.arange(-5, 5))):
         bands = np.array(list(measure(tone(hertz, 3, rate), rate).octaves.values()))
