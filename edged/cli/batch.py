@@ -61,8 +61,11 @@ def choose_format(asked: str | None, out: Path | None) -> str:
     if suffix in (".html", ".htm"):
         raise UsageError(f"{out}: --out writes tables. `edged classify --report` writes a page.")
     fitting = [name for name, suffixes in _SUFFIXES.items() if suffix in suffixes]
-    is_misleading = asked not in fitting and suffix in _TELLING_SUFFIXES
-    if out and (is_misleading or is_audio(out) or (suffix and not asked and not fitting)):
+    if asked:
+        misleads = asked not in fitting and suffix in _TELLING_SUFFIXES
+    else:
+        misleads = bool(suffix) and not fitting
+    if out and (misleads or is_audio(out)):
         endings = _SUFFIXES[asked][0] if asked else ".csv, .json or .txt"
         raise UsageError(f"{out}: the name of such a file ends in {endings}.")
     return asked or (fitting[0] if fitting else "text")
