@@ -18,16 +18,16 @@ def iso(unix_time: float) -> str:
 class Clock:
     """Seconds that equal Unix time at the start, and never jump after that.
 
-    Audio that comes faster than real time takes this clock along, into the future.
+    Audio that comes faster than real time takes this clock along, into the future, where it
+    waits for more audio or for real time.
     """
 
     def __init__(self) -> None:
         self._origin = self._wall_offset = time.time() - time.monotonic()
-        self._ahead = 0.0
         self._last = -math.inf
 
     def now(self) -> float:
-        return self._origin + time.monotonic() + self._ahead
+        return self._origin + max(time.monotonic(), self._last)
 
     def follow(self, arrived: float, seconds: float, *, live: bool = False) -> float:
         """When a block that `arrived` at that monotonic time would have ended, if heard evenly.
@@ -39,7 +39,6 @@ class Clock:
             self._last = max(arrived, self._last + _CATCH_UP * seconds)
         else:
             self._last = arrived if arrived > due - seconds / 2 else due
-        self._ahead = max(self._last - time.monotonic(), 0)
         return self._origin + self._last
 
     def unix(self, at: float) -> float:

@@ -28,3 +28,11 @@ def test_a_live_source_s_first_burst_is_spread_out_and_then_forgotten():
     times = np.array([clock.follow(arrived, 2, live=True) for arrived in arrivals])
     assert np.diff(times).min() > 1.7
     assert times[-1] - times[0] == pytest.approx(arrivals[-1])
+
+
+def test_audio_that_is_ahead_goes_on_where_it_paused(monkeypatch):
+    clock, start = Clock(), time.monotonic()
+    paused_at = [clock.follow(start, 2) for _ in range(50)][-1]
+    monkeypatch.setattr(time, "monotonic", lambda: start + 30)
+    assert clock.now() == paused_at
+    assert clock.follow(start + 30, 2) == pytest.approx(paused_at + 2, abs=1e-3)
