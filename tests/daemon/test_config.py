@@ -140,6 +140,8 @@ def test_all_errors_come_at_once_with_hints(load, monkeypatch):
         ("[" + "a." * 20_000 + "a]", "more than 32 dotted parts"),
         ("min_confidence = " + "9" * 5000, "thousands of digits"),
         ("min_confidence = 0x" + "f" * 5000, "out of range|<= 1"),
+        (f"web.host = '{'x' * 500_000}'", "32,000 characters at most"),
+        ("web.port = 70000", r"<= 65535\.$"),
         ("inputs = 1", "each input is a table"),
         ('[inputs."a/b"]\nsource = "mic"', "part of a topic"),
         ('[inputs.a]\nmodle = "x"', 'Did you mean "model"'),

@@ -19,6 +19,7 @@ _TYPE_HINTS = {
     "str": " Write text in quotes.",
 }
 _SHOWN_LENGTH = 200
+MAX_VALUE_LENGTH = 32_000
 
 
 def checked_value(setting: Setting) -> Any:
@@ -31,6 +32,8 @@ def checked_value(setting: Setting) -> Any:
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         cause = str(error)[:_SHOWN_LENGTH]
         raise UsageError(f"{cause}.{_type_hint(KEYS[key], cause)}") from error
+    if len(str(value)) > MAX_VALUE_LENGTH:
+        raise UsageError(f"a value may hold {MAX_VALUE_LENGTH:,} characters at most.")
     if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
         raise UsageError("it holds a NUL, or bytes that are not UTF-8 text. Change it.")
     if key == "name":
@@ -72,6 +75,8 @@ def _converted(setting: Setting, kind: Any) -> Any:
 def _type_hint(kind: Any, error: str) -> str:
     if get_origin(kind) is Literal:
         return f" Use {' or '.join(sorted(map(json.dumps, get_args(kind))))}."
+    if ", got `" not in error:  # the right type, but out of range
+        return ""
     return next((hint for word, hint in _TYPE_HINTS.items() if f"Expected `{word}" in error), "")
 
 
