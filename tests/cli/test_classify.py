@@ -110,6 +110,16 @@ def test_padding_only_shifts_the_timeline(classify, tmp_path):
     assert padded == [("no_input", 11), *((scene, end + 11) for scene, end in plain)]
 
 
+@pytest.mark.parametrize("after", [0, 3, 9])
+def test_a_short_doubtful_sound_between_zeros_is_still_input(classify, tmp_path, after):
+    hiss = np.random.default_rng(0).normal(0, 0.1, (4 * 48000, 1))
+    write_wav(tmp_path / "a.wav", np.pad(hiss, [(3 * 48000, after * 48000), (0, 0)]))
+    _, [result] = classify(tmp_path / "a.wav", "--json", "--timeline")
+    expected = [("no_input", 3), ("uncertain", 7), ("no_input", 7 + after)]
+    assert [(s["scene"], s["end"]) for s in result["timeline"]] == expected[: 3 if after else 2]
+    assert result["scene"] == "uncertain"
+
+
 def test_each_window_is_scored_once(classify, monkeypatch):
     ends, score = [], Model.score
     monkeypatch.setattr(Model, "score", lambda model, w: ends.append(w.end) or score(model, w))

@@ -162,6 +162,10 @@ class Tracker:
     def update(self, window: Window) -> Verdict | None:
         """What to publish now. None until the stream's first scene is known."""
         verdict = judge(self._model, window, self._min_confidence)
+        if verdict.scene == NO_INPUT and self._doubts > 1 and (unsettled := self.finish()):
+            # Sound that ends in zeros is owed its verdict, like sound that ends with its file.
+            self._current, self._last, self._doubts = None, verdict, 0
+            return replace(unsettled, alone=verdict)
         self._streak = self._streak + 1 if self._last and self._last.best == verdict.best else 1
         self._last, current = verdict, self._current
         self._is_filling, self._last_seconds = window.seconds > self._last_seconds, window.seconds
@@ -179,8 +183,10 @@ class Tracker:
         return self._current and replace(self._current, alone=verdict)
 
     def finish(self) -> Verdict | None:
-        """At the end of a stream too short to have settled on a scene, its last verdict."""
-        return None if self._current else self._last
+        """At the end of sound too short to have settled on a scene, its last verdict."""
+        current = self._current
+        is_settled = current and (current.scene != NO_INPUT or self._doubts <= 1)
+        return None if is_settled else self._last
 
     def _convinces(self, verdict: Verdict) -> bool:
         current = self._current

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from edged.analysers.scene.decision import Verdict
@@ -69,7 +70,7 @@ class Timeline:
             return scene in (own.scene, own.best)
 
         first = self._recent[-1]
-        for judged in reversed(self._recent):
+        for judged in islice(reversed(self._recent), 1, None):
             if not belongs(judged.verdict):
                 break
             first = judged
