@@ -14,6 +14,7 @@ from edged.inputs.audio import open_audio
 RATE = 44100
 SHORTEST_SECONDS = 30
 VISITS = 3
+BRIEF_SECONDS, MOST_BRIEF_VISITS = 20, 4
 
 
 @dataclass(frozen=True)
@@ -70,3 +71,22 @@ def splice(places: Sequence[Place], random: np.random.Generator) -> list[Visit]:
             part = pcm.take(np.arange(start, start + length), axis=0, mode="wrap")
             visits.append(Visit(int(number), part))
     return visits
+
+
+def splice_briefly(places: Sequence[Place], random: np.random.Generator) -> list[Visit]:
+    """As `splice`, but each recording is cut into two to four visits of about 20 s.
+
+    No audio comes twice.
+    """
+    parts = []
+    for place in places:
+        pcm = place.pcm[: MOST_BRIEF_VISITS * BRIEF_SECONDS * RATE]
+        count = max(round(len(pcm) / RATE / BRIEF_SECONDS), 2)
+        cuts = (np.arange(1, count) + random.uniform(-0.2, 0.2, count - 1)) * len(pcm) / count
+        parts.append(np.split(pcm, cuts.astype(int)))
+    return [
+        Visit(int(number), parts[number][turn])
+        for turn in range(MOST_BRIEF_VISITS)
+        for number in random.permutation(len(places))
+        if turn < len(parts[number])
+    ]

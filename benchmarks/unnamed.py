@@ -2,12 +2,14 @@
 
     python -m benchmarks.unnamed DATA... [--folds 4,5] [--days N] [--only PART]
 
-Each DATA has a `manifest.csv`. Days are spliced from its recordings and played to a real teacher,
-which is not told how many there are. The backbone is used if it is installed. Last, a month of
-windows from those days shows what the summaries take on the disk and in memory.
+Each DATA has a `manifest.csv`. Days are spliced from its recordings and played to a real teacher
+and to `discover`, which are not told how many there are. The backbone is used if it is installed.
+Last, a month of windows from those days shows what the summaries take on disk and in memory.
 """
 
 import argparse
+import contextlib
+import io
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -17,12 +19,13 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import soundfile
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.days import RATE, Place, Visit, choose, read_places, splice
+from benchmarks.days import RATE, Place, Visit, choose, read_places, splice, splice_briefly
 from edged.features.pipeline import Pipeline, Step
-from edged.model.world import whiten
-from edged.teach.grouping import group
+from edged.train import cli
+from edged.train.manifest import read_manifest
 from tests.rigs.lessons import Pupil
 
 MONTH_DAYS = 30
@@ -68,40 +71,45 @@ def score_list(pupil: Pupil, visits: Sequence[Visit], began: float) -> tuple[flo
     return index, len(listed) / len(found), len(scenes)
 
 
-def score_windows(steps: Sequence[Step], visits: Sequence[Visit]) -> float:
-    """The index over every 10 s window, as `edged-train discover` groups them."""
-    windows = [
-        s.window for s in steps[STEPS_PER_WINDOW - 1 :: STEPS_PER_WINDOW] if s.window.summaries
-    ]
-    summaries = {
-        name: np.array([w.summaries[name] for w in windows]) for name in windows[0].summaries
-    }
-    levels = np.array([window.signal.level_dbfs for window in windows])
-    found = group(whiten(summaries), levels, np.arange(len(windows)) > 0)
-    middles = np.array([window.end - window.seconds / 2 for window in windows])
-    return adjusted_rand_score(place_at(visits, middles), found)
+def discover(visits: Sequence[Visit]) -> list[str]:
+    """The label that `edged-train discover` gives each second."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        day, manifest = Path(folder, "day.wav"), Path(folder, "found.csv")
+        pcm = np.concatenate([visit.pcm for visit in visits])
+        soundfile.write(day, pcm, RATE)
+        cli.main(["discover", str(day), "--out", str(manifest), "--jobs", "1"])
+        labels = np.full(len(pcm) // RATE, "", object)
+        for entry in read_manifest(manifest):
+            labels[round(entry.start) : round(entry.end)] = entry.label
+    return labels.tolist()
 
 
 def measure_days(places: Sequence[Place], days: int, random: np.random.Generator) -> None:
-    rows = []
-    for pupil in fresh_pupils(days):
-        count, began = int(random.integers(4, 9)), pupil.now
-        chosen = choose(places, count, random)
-        visits = splice(chosen, random)
-        steps = play(pupil, visits)
-        index, share, listed = score_list(pupil, visits, began)
-        rows.append((index, share, listed == len(chosen), score_windows(steps, visits)))
-    index, share, exact, windows = np.mean(rows, axis=0)
-    print(f"  the daemon's list: index {index:.2f} on {share:.0%} of time; right count {exact:.0%}")
-    print(f"  every window: index {windows:.2f}")
+    for title, make_day in (("long visits, looped", splice), ("brief visits", splice_briefly)):
+        rows = []
+        for pupil in fresh_pupils(days):
+            chosen, began = choose(places, int(random.integers(4, 9)), random), pupil.now
+            visits = make_day(chosen, random)
+            play(pupil, visits)
+            index, share, listed = score_list(pupil, visits, began)
+            labels = discover(visits)
+            found = adjusted_rand_score(place_at(visits, np.arange(len(labels)) + 0.5), labels)
+            counts = listed == len(chosen), len({*labels} - {""}) == len(chosen)
+            rows.append((index, share, found, *counts))
+        index, share, found, exact, found_exact = np.mean(rows, axis=0)
+        print(f"  {title}")
+        print(f"    the daemon: index {index:.2f} on {share:.0%} of time; right count {exact:.0%}")
+        print(f"    discover: index {found:.2f}; right count {found_exact:.0%}")
 
 
 def measure_steady(places: Sequence[Place], random: np.random.Generator) -> None:
-    counts = []
+    listed = discovered = 0
     for pupil, place in zip(fresh_pupils(len(places)), places, strict=True):
-        play(pupil, splice([place], random))
-        counts.append(len(pupil("unnamed")["scenes"]))
-    print(f"  one place gives one scene: {counts.count(1)} of {len(counts)}")
+        visits = splice([place], random)
+        play(pupil, visits)
+        listed += len(pupil("unnamed")["scenes"]) == 1
+        discovered += len({*discover(visits)} - {""}) == 1
+    print(f"  one place gives one scene: the daemon {listed}, discover {discovered} times")
 
 
 def measure_corrections(places: Sequence[Place], random: np.random.Generator) -> None:

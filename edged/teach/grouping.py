@@ -1,42 +1,54 @@
 """Group windows of sound into scenes, without being told how many there are.
 
 Windows are first gathered into a bounded number of cells, by Ward's rule, so any amount of sound
-takes little memory. Cells are then joined while they lie close together. Two that keep taking
-turns, as the moods of one place do, may lie much further apart and still be joined.
+takes little memory. Cells are then joined while their windows lie close together on average. Two
+that keep taking turns, as the moods of one place do, may lie further apart and still be joined.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from edged.dsp.arithmetic import Array
+from edged.model.world import priors, whiten
 
 FEWEST_WINDOWS = 3
 """A smaller group is added to its nearest."""
 
+_FLOOR_PLUGIN = "mspc"
+"""The first half of its summary is the mean noise floor in each band."""
+_FLOOR_WEIGHT = 0.8
+"""What a floor adds to a squared distance, if it differs by the world's deviation in each band."""
 _CELLS = 128
 _CELLS_TO_JOIN = 48
-_LEVEL_DB = 30.0
-"""A difference in level of this much counts as a distance of 1. Opposite directions lie 2 apart."""
-_SAME_SCENE = 0.19
-"""The squared distance under which cells are joined, even if one never follows the other."""
-_TURNS_WEIGHT = 2.0
-"""That limit grows by e to this power if each window of the smaller cell borders on the other."""
-_TURNS_IF_UNKNOWN = 0.45
-"""What is assumed of windows that have no neighbours in time, such as those of short files."""
+_SAME_SCENE = 0.37
+"""The squared distance under which large cells are joined, even if one never follows the other."""
+_SMALL_CELL_SLACK = 1.0
+"""That limit grows by e to this power for a cell of one window, half that for two, and so on."""
+_TURNS_WEIGHT = 2.1
+"""And by e to this power, if each window of the smaller cell borders on the other."""
+_TURNS_DOUBT = 3.5
+"""The smaller cell counts as this many windows larger, as a few turns may be chance."""
+_SMOOTH_STEP = 1.5
+"""A window within this squared distance of the one before it probably goes on with its scene."""
+_VARIANCE_FORGIVEN = 0.8
+"""With none, a varied place would never be joined up. With all, chance would join small cells."""
+_USUAL_VARIANCE = 0.18
+"""Of a place's windows. It counts as one more window in the estimate for each cell."""
 
 
-def group(vectors: Array, levels_dbfs: Array, follows: Array) -> Array:
-    """Each window's group, from 0 for the largest. See `Grouping.add`."""
-    grouping = Grouping()
-    grouping.add(vectors, levels_dbfs, follows)
-    return grouping.groups()
+def points(summaries: Mapping[str, Array]) -> Array:
+    """Windows as points that lie close together for one place. See `whiten` for `summaries`.
 
-
-def points(vectors: Array, levels_dbfs: Array) -> Array:
-    """The direction of each whitened vector, with the level as one more column."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
-    return np.column_stack([vectors / lengths, levels_dbfs / _LEVEL_DB]).astype(np.float32)
+    Whitening discounts level and colour, which differ between microphones. On one microphone they
+    tell places apart, so the noise floor is put back beside the whitened direction.
+    """
+    vectors = whiten(summaries)
+    parts = [vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)]
+    if _FLOOR_PLUGIN in summaries:
+        floors, _ = np.hsplit(priors()[_FLOOR_PLUGIN].standardise(summaries[_FLOOR_PLUGIN]), 2)
+        parts.append(floors * np.sqrt(_FLOOR_WEIGHT / floors.shape[1]))
+    return np.hstack(parts, dtype=np.float32)
 
 
 class Grouping:
@@ -47,17 +59,16 @@ class Grouping:
         self._cell_of = np.zeros(0, np.int16)
         self._follows = np.zeros(0, bool)
         self._last: Array | None = None
-        self._squared_steps = 0.0
+        self._smooth_steps = 0
 
-    def add(self, vectors: Array, levels_dbfs: Array, follows: Array | Sequence[bool]) -> None:
-        """Take windows that do not overlap, in order of time.
+    def add(self, rows: Array, follows: Array | Sequence[bool]) -> None:
+        """Take the `points` of windows that do not overlap, in order of time.
 
-        `vectors` are shaped (windows, columns), and whitened by the world prior. `follows` says of
-        each whether it comes next after the one before, in the same recording.
+        `follows` says of each whether it comes next after the one before, in the same recording.
         """
-        for start in range(0, len(vectors), _CELLS):
+        for start in range(0, len(rows), _CELLS):
             part = slice(start, start + _CELLS)
-            self._add(points(vectors[part], levels_dbfs[part]), np.asarray(follows[part], bool))
+            self._add(rows[part].astype(np.float32), np.asarray(follows[part], bool))
 
     def groups(self) -> Array:
         """Each window's group, from 0 for the largest."""
@@ -73,7 +84,7 @@ class Grouping:
     def _add(self, rows: Array, follows: Array) -> None:
         before = rows[:1] if self._last is None else self._last
         steps = np.diff(rows, axis=0, prepend=before)[follows]
-        self._squared_steps += float(np.square(steps).sum())
+        self._smooth_steps += int((np.square(steps).sum(axis=1) < _SMOOTH_STEP).sum())
         self._last = rows[-1:]
         cells = _Cells.of(rows, self._cells)
         new = np.arange(len(cells.counts) - len(rows), len(cells.counts))
@@ -82,17 +93,15 @@ class Grouping:
         self._cell_of = numbers[np.concatenate([self._cell_of, new])].astype(np.int16)
         self._follows = np.concatenate([self._follows, follows])
 
-    def _variance(self) -> float:
-        """Of a window about its scene, going by the steps from one to the next."""
-        return self._squared_steps / max(int(self._follows.sum()), 1) / 2
-
     def _next_pair(self, cells: "_Cells") -> tuple[int, int] | None:
         """The two cells to join next, or None if all are scenes of their own."""
         alive = np.flatnonzero(cells.counts)
         if len(alive) < 2:
             return None
-        turns = self._turns(cells)[np.ix_(alive, alive)]
-        distances = cells.separations(alive, self._variance()) * np.exp(-_TURNS_WEIGHT * turns)
+        smaller = np.minimum.outer(cells.counts[alive], cells.counts[alive])
+        turns = self._turns(cells)[np.ix_(alive, alive)] / (smaller + _TURNS_DOUBT)
+        slack = _TURNS_WEIGHT * turns + _SMALL_CELL_SLACK / smaller
+        distances = cells.separations(alive) * np.exp(-slack)
         np.fill_diagonal(distances, np.inf)
         one, other = np.unravel_index(distances.argmin(), distances.shape)
         if distances[one, other] > _SAME_SCENE:
@@ -103,15 +112,14 @@ class Grouping:
         return alive[one], alive[other]
 
     def _turns(self, cells: "_Cells") -> Array:
-        """For two cells, how often one gave way to the other, per window of the smaller."""
+        """For two cells, how often one gave way to the other.
+
+        Where visits are short, neighbours are seldom of one scene, and so turns count for less.
+        """
         size, owners, linked = len(cells.counts), cells.owner[self._cell_of], self._follows[1:]
         pairs = owners[:-1][linked] * size + owners[1:][linked]
         changes = np.bincount(pairs, minlength=size * size).reshape(size, size)
-        neighbours = changes.sum(axis=0) + changes.sum(axis=1)
-        alone = np.maximum(1 - neighbours / np.maximum(2 * cells.counts, 1), 0)
-        smaller = np.maximum(np.minimum.outer(cells.counts, cells.counts), 1)
-        unknown = _TURNS_IF_UNKNOWN * np.minimum.outer(alone, alone)
-        return np.asarray((changes + changes.T) / smaller + unknown)
+        return np.asarray((changes + changes.T) * np.sqrt(self._smooth_steps / max(len(pairs), 1)))
 
 
 class _Cells:
@@ -166,11 +174,11 @@ class _Cells:
             totals[other] = 0
         self.owner[self.owner == other] = one
 
-    def separations(self, cells: Array, usual_variance: float) -> Array:
-        """Squared distances between centres, less the part that small cells have by chance."""
-        counts, distances = self.counts[cells], self._distances[np.ix_(cells, cells)]
+    def separations(self, cells: Array) -> Array:
+        """Mean squared distances between the cells' points, less some of each cell's variance."""
+        counts = self.counts[cells]
         scatter = self._squares[cells] - np.square(self._sums[cells]).sum(axis=1) / counts
-        variance = np.add.outer(scatter + usual_variance, scatter + usual_variance)
-        variance /= np.add.outer(counts, counts)
-        chance = variance * np.add.outer(1 / counts, 1 / counts)
-        return np.asarray(np.maximum(distances - chance, distances / 1000))
+        spread = (scatter - _VARIANCE_FORGIVEN * (scatter + _USUAL_VARIANCE)) / counts
+        return np.asarray(
+            np.maximum(self._distances[np.ix_(cells, cells)] + spread + spread[:, None], 0)
+        )

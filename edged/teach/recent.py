@@ -12,13 +12,16 @@ from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
 from edged.dsp.probe import Signal
 from edged.features.pipeline import Window, check_plugin_errors
-from edged.model.world import priors, whiten
+from edged.model.world import priors
 from edged.teach.change import last_change
 from edged.teach.grouping import points
 from edged.teach.moment import Moment, Syllabus
+from edged.teach.stretches import joined
 
 SECONDS = 30
 _MAX_AUDIO_BYTES = 6 << 20
+_LEVEL_DB = 30.0
+"""If only levels can be compared, a difference of this much counts as a distance of 1."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,11 @@ class _Kept:
     @property
     def form(self) -> object:
         return self.audio and (self.audio.rate, self.audio.packed.shape)
+
+    def window(self, count: int, signal: Signal) -> Window:
+        """This step alone, as the last of `count`, with its own level in `signal`."""
+        end, signal = float(count * STEP_SECONDS), replace(signal, level_dbfs=self.level_dbfs)
+        return Window(end, float(STEP_SECONDS), signal, {}, frames=self.frames)
 
 
 class Recent:
@@ -93,7 +101,12 @@ class Recent:
         """The windows of the newest scene. None of them reaches back before it."""
         steps = self._with_frames()
         steps = steps[last_change(self._points(steps)) :]
-        return [self._window(steps[:count]) for count in range(1, len(steps) + 1)]
+        signal, reach = steps[-1].signal, self.syllabus.window_seconds // STEP_SECONDS
+        singles = [step.window(count, signal) for count, step in enumerate(steps, 1)]
+        return [
+            joined(singles[:count][-reach:], self.syllabus.plugins)
+            for count in range(1, len(steps) + 1)
+        ]
 
     def _with_frames(self) -> list[_Kept]:
         held = [(kept, kept.audio) for kept in self._steps if kept.audio]
@@ -115,17 +128,5 @@ class Recent:
             for name, plugin in self.syllabus.plugins.items()
             if name != BACKBONE and name in known and known[name].record == records[name]
         }
-        vectors = whiten(summaries) if summaries else np.zeros((len(steps), 1))
-        return points(vectors, np.array([step.level_dbfs for step in steps]))
-
-    def _window(self, so_far: Sequence[_Kept]) -> Window:
-        steps = so_far[-self.syllabus.window_seconds // STEP_SECONDS :]
-        summaries = {
-            name: plugin.summarise(np.concatenate([step.frames[name] for step in steps]))
-            for name, plugin in self.syllabus.plugins.items()
-            if all(name in step.frames for step in steps)
-        }
-        level = 10 * math.log10(np.mean([10 ** (step.level_dbfs / 10) for step in steps]))
-        signal = replace(self._steps[-1].signal, level_dbfs=level)
-        end, seconds = len(so_far) * STEP_SECONDS, len(steps) * STEP_SECONDS
-        return Window(float(end), float(seconds), signal, summaries)
+        levels = np.array([[step.level_dbfs / _LEVEL_DB] for step in steps])
+        return points(summaries) if summaries else levels

@@ -10,7 +10,7 @@ from edged.demo.scenes import generate
 from edged.errors import EdgedError
 from edged.model.backbone import layout
 from edged.teach import describe
-from edged.teach.grouping import Grouping, group
+from edged.teach.grouping import Grouping
 from edged.teach.settings import UnnamedSettings
 from edged.teach.unnamed import summaries
 from tests.rigs.lessons import RATE
@@ -132,10 +132,11 @@ def test_clear_scenes_are_grouped_whatever_their_number_and_the_parts(count, sta
     random = np.random.default_rng([count, stay])
     truth = np.concatenate([random.permutation(count) for _ in range(3)]).repeat(stay)
     vectors = random.normal(size=(count, 60))[truth] + random.normal(0, 0.5, (len(truth), 60))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     grouping = Grouping()
     for start in range(0, len(truth), part):
         some = vectors[start : start + part]
-        grouping.add(some, np.zeros(len(some)), [True] * len(some))
+        grouping.add(some, [True] * len(some))
     assert (
         len({*zip(truth, grouping.groups(), strict=True)}) == grouping.groups().max() + 1 == count
     )
@@ -143,9 +144,9 @@ def test_clear_scenes_are_grouped_whatever_their_number_and_the_parts(count, sta
 
 @pytest.mark.parametrize("count", [0, 1, 2, 300])
 def test_identical_windows_are_one_group(count):
-    assert (
-        group(np.ones((count, 5)), np.zeros(count), np.zeros(count, bool)).tolist() == [0] * count
-    )
+    grouping = Grouping()
+    grouping.add(np.ones((count, 5)), [False] * count)
+    assert grouping.groups().tolist() == [0] * count
 
 
 def test_the_words_for_a_scene():

@@ -10,9 +10,9 @@ import numpy as np
 from edged.analysers.sounds.taught import BACKBONE
 from edged.dsp.arithmetic import Array
 from edged.features.pipeline import Window
-from edged.model.world import priors, whiten
+from edged.model.world import priors
 from edged.teach import describe
-from edged.teach.grouping import Grouping
+from edged.teach.grouping import Grouping, points
 from edged.teach.unnamed.summaries import Batch, Summaries, Summary
 
 _SAME_VISIT_SECONDS = 45
@@ -66,10 +66,9 @@ def find(stored: Summaries) -> list[Found]:
     for summaries in _unnamed(stored, plugins):
         windows = [summary.row.window() for summary in summaries]
         columns = {name: np.array([w.summaries[name] for w in windows]) for name in plugins}
-        levels = np.array([window.signal.level_dbfs for window in windows])
         ends = [heard_until, *(summary.end for summary in summaries)]
         follows = [_follows(s, end) for s, end in zip(summaries, ends, strict=False)]
-        grouping.add(whiten(columns), levels, follows)
+        grouping.add(points(columns), follows)
         heard_until = ends[-1]
     found: dict[int, Found] = {}
     last = None

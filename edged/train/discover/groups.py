@@ -14,7 +14,7 @@ import numpy as np
 from edged.dsp.arithmetic import Array
 from edged.features.stored import decode, encode
 from edged.teach import describe
-from edged.teach.grouping import Grouping, points
+from edged.teach.grouping import Grouping
 from edged.train.discover.survey import Survey
 
 TYPICAL_SPANS = 3
@@ -65,7 +65,7 @@ class Collection:
         self._spool.close()
 
     def add(self, survey: Survey, file: str) -> None:
-        self._grouping.add(survey.vectors.astype(np.float32), survey.levels_dbfs, survey.follows())
+        self._grouping.add(survey.points, survey.follows())
         self._sizes.append((file, self._spool.write(encode(survey))))
 
     def groups(self) -> list[Group]:
@@ -135,4 +135,4 @@ class _Tally:
 
 
 def _points(survey: Survey, rows: slice) -> Array:
-    return points(survey.vectors[rows].astype(np.float32), survey.levels_dbfs[rows])
+    return survey.points[rows].astype(np.float32)

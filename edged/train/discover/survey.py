@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,11 @@ from edged.model import world
 from edged.model.file import Model
 from edged.plugin import Plugin
 from edged.teach import describe
+from edged.teach.grouping import points
+from edged.teach.stretches import stretches
 
-STRETCH_SECONDS = 10
+_SHORTEST_SECONDS = STEP_SECONDS - 0.01
+"""One step, give or take rounding."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,7 @@ class Survey:
 
     started: str | None
     spans: Array
-    vectors: Array
-    levels_dbfs: Array
+    points: Array
     class_scores: Array | None
     guesses: list[str | None]
 
@@ -69,41 +72,50 @@ class Surveyor:
             raise EdgedError(f"the run began with {self.setup}, but this worker has {_setup()}.")
         with open_audio(path) as audio:
             pipeline = Pipeline(
-                _plugins(), audio.rate, audio.channels, window_seconds=STRETCH_SECONDS
+                _plugins(),
+                audio.rate,
+                audio.channels,
+                window_seconds=STEP_SECONDS,
+                keep_frames=True,
+                skip_padding=True,
             )
-            stretches = list(_stretches(windows_of(audio, pipeline)))
-        if not stretches:
+            found = list(_stretches(windows_of(audio, pipeline)))
+        if not found:
             raise EdgedError("it holds only zeros. Check the recorder's input.")
-        windows = [window for _, window in stretches]
-        check_plugin_errors(windows)
+        windows = [window for _, window in found]
         columns = {name: np.array([w.summaries[name] for w in windows]) for name in _plugins()}
         scores = describe.class_scores(columns[BACKBONE]) if BACKBONE in columns else None
         return Survey(
             started=clock_time(start_time(path, self.zone), 0),
-            spans=np.array([(start, window.end) for start, window in stretches], np.float64),
-            vectors=world.whiten(columns).astype(np.float16),
-            levels_dbfs=np.array([window.signal.level_dbfs for window in windows], np.float32),
+            spans=np.array([(start, window.end) for start, window in found], np.float64),
+            points=points(columns).astype(np.float16),
             class_scores=None if scores is None else scores.astype(np.float16),
             guesses=_guesses(windows),
         )
 
 
-def _stretches(windows: Iterable[Window]) -> Iterator[tuple[float, Window]]:
-    """Each stretch's start, and the window that ends it. Zeros or the file's end cut one short."""
-    start, last = 0.0, None
-    for window in windows:
-        if window.signal.has_sound and window.end - start < STRETCH_SECONDS:
-            last = window
-            continue
-        closing = window if window.signal.has_sound else last
-        if closing and closing.end - start >= STEP_SECONDS:
-            yield start, closing
-        start, last = window.end, None
-    if last and last.end - start >= STEP_SECONDS:
-        yield start, last
+def _stretches(steps: Iterable[Window]) -> Iterator[tuple[float, Window]]:
+    """Each stretch's start, and its window. Zeros belong to none."""
+    start = 0.0
+    for has_sound, run in groupby(map(_checked, steps), lambda step: step.signal.has_sound):
+        for number, window in enumerate(stretches(run, _plugins()) if has_sound else run):
+            if number == 0:  # padding before it may have been skipped
+                start = max(start, window.end - window.seconds)
+            if has_sound and window.end - start >= _SHORTEST_SECONDS:
+                yield start, window
+            start = window.end
+
+
+def _checked(step: Window) -> Window:
+    check_plugin_errors([step])
+    return step
+
+
+@cache
+def _starter() -> Model:
+    return Model.load("starter")
 
 
 def _guesses(windows: list[Window]) -> list[str | None]:
-    starter = Model.load("starter")
-    verdicts = (judge_recording(starter, [window]) for window in windows)
+    verdicts = (judge_recording(_starter(), [window]) for window in windows)
     return [v.scene if v and v.scene not in RESERVED else None for v in verdicts]
