@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from edged.base.step import STEP_SECONDS
+from edged.dsp.statistics import column_means
 from edged.model.backbone.steps import BAND_EDGES_HZ, BANDS, BandPowers
 from edged.plugin import Arithmetic, Array, Column, Plugin, Spec, Stage
 
@@ -118,20 +119,20 @@ class Background:
         if len(band_levels) < SMOOTHING_FRAMES:
             return None
         power = smoothed(np.exp(band_levels * np.float32(math.log(10) / 10)))
-        level = _decibels(power.sum(axis=1).max())
+        level = _decibels(BANDS * column_means(power.T).max())
         if level < SILENCE_DBFS:
             return None
         usual = max(statistics.median_low(self._step_levels or [level]), QUIETEST_USUAL_DBFS)
         self._step_levels.append(level)
         slot, self._steps = self._steps % BACKGROUND_STEPS, self._steps + 1
-        self._floors[slot], self._means[slot] = floor_of(power), power.mean(axis=0)
+        self._floors[slot], self._means[slot] = floor_of(power), column_means(power)
 
         is_opening = self._steps <= OPENING_STEPS
         added = self._means[slot] >= self._means.min(axis=0) * power_ratio(ADDED_DB)
         is_added = bool(added.sum() >= ADDED_BANDS)
         adds_noise = is_opening or is_added
         floor = self._floors.min(axis=0)
-        rise = (power / floor).max(axis=1)
+        rise = (power / floor).T.copy().max(axis=0)  # NumPy is slow along short rows
         highest, seconds = float(rise.max()), len(band_levels) * FRAME_SECONDS
         prominence = max(level - _decibels(floor.sum()), _decibels(highest) - TONE_DB)
         rose_before, self._rose = self._rose, highest >= power_ratio(RISE_DB)

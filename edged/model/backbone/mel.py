@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edged.dsp.arithmetic import Array, Float32
+from edged.dsp.statistics import column_means
 from edged.model.backbone.layout import MEL_BANDS, MEL_FRAMES
 
 TRAINED_RATE = 32_000
@@ -20,6 +21,7 @@ PREEMPHASIS = 0.97
 TOP_HZ = 15_000
 
 _OPS = Float32()
+_BATCH = 40  # frames, so that their spectra stay in the processor's cache
 _ODD_FACTORS = (1, 3, 5, 9, 11, 15, 25, 27, 45, 75)
 
 LOG_FLOOR, LOG_OFFSET, LOG_SCALE = 1e-5, 4.5, 5.0
@@ -62,6 +64,8 @@ class MelFrontEnd:
         self._coefficient = PREEMPHASIS ** (TRAINED_RATE / rate)
 
         hertz = np.fft.rfftfreq(size, 1 / rate)
+        hertz = hertz[hertz < TOP_HZ]
+        self._bins = len(hertz)
         trained_emphasis = _emphasis(hertz, PREEMPHASIS, TRAINED_RATE)
         gain = trained_emphasis / _emphasis(hertz, self._coefficient, rate)
         gain *= TRAINED_FFT * size * TRAINED_RATE / rate  # our FFT is divided by its size
@@ -83,11 +87,12 @@ class MelFrontEnd:
             [emphasised[half:0:-1], emphasised, emphasised[-2 : -half - 2 : -1]]
         )
         frames = sliding_window_view(mirrored, self._length)[self._starts]
-        return self._project(_OPS.power(self._transform(frames)))
+        spectra = (self._transform(frames[n : n + _BATCH]) for n in range(0, MEL_FRAMES, _BATCH))
+        return self._project(np.concatenate([_OPS.power(s[:, : self._bins]) for s in spectra]))
 
     def mean_square(self, power: Array) -> float:
         """That of the samples behind `power`, from `LEVEL_FROM_HZ` up."""
-        return float(power.mean(axis=0) @ self._level_weights)
+        return float(column_means(power) @ self._level_weights)
 
 
 @lru_cache(maxsize=8)
