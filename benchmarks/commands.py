@@ -1,6 +1,8 @@
 """Time whole commands, start-up included, beside their peers.
 
-python -m benchmarks.commands DATA yamnet.tflite [--only start|fit|scale]
+    python -m benchmarks.commands DATA yamnet.tflite [--only start|fit|scale]
+
+The commands use the backbone if it is installed.
 """
 
 import argparse
@@ -94,9 +96,8 @@ def main() -> None:
     clip = read_data(args.data)[0].path
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        fit: Command = [TRAIN, "fit", "--out", work / "other.onnx"]
-        classify: Command = [EDGED, "classify", "--model", work / "model.onnx"]
-        measure([TRAIN, "fit", args.data, "--out", work / "model.onnx"])
+        fit: Command = [TRAIN, "fit", "--out", work / "model.onnx"]
+        classify: Command = [EDGED, "classify"]
         if args.only in (None, "start"):
             start = {
                 "import numpy, onnxruntime": [sys.executable, "-c", "import numpy, onnxruntime"],
@@ -106,14 +107,14 @@ def main() -> None:
             compare(start, rounds=15)
         if args.only in (None, "fit"):
             peer = [sys.executable, "-m", "benchmarks.commands_peer", args.data, args.yamnet]
-            compare({"YAMNet and regression": peer, "edged-train fit": [*fit, args.data]}, 3)
+            compare({"YAMNet and regression": peer, "edged-train fit": [*fit, args.data]}, 1)
         if args.only in (None, "scale"):
             sets = {
                 f"fit, {clips} clips of {labels} labels": [
                     *fit,
                     enlarge(args.data, work / str(clips), clips, labels),
                 ]
-                for clips, labels in ((400, 10), (4000, 100))
+                for clips, labels in ((100, 10), (1000, 50))
             }
             compare(sets, rounds=1)
             files = {

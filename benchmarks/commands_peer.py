@@ -1,6 +1,8 @@
 """The peer of `edged-train fit`: mean YAMNet embeddings on every core, then a logistic regression.
 
-python -m benchmarks.commands_peer DATA yamnet.tflite
+    python -m benchmarks.commands_peer DATA yamnet.tflite
+
+It embeds each clip, and as many altered copies of it as the trainer makes, in the same way.
 """
 
 import sys
@@ -11,13 +13,20 @@ import soundfile
 from joblib import Parallel, cpu_count, delayed
 
 from benchmarks.yamnet import Yamnet
+from edged.train.copies import CONDITIONS
 from edged.train.dataset import read_data
+from edged.train.microphones import Alterer
 
 
 def embed(paths: list[Path], model: Path) -> list[np.ndarray]:
     net = Yamnet(model, embeddings=True)
-    sounds = (soundfile.read(path, dtype="float32", always_2d=True) for path in paths)
-    return [net.run(pcm, rate).mean(axis=0) for pcm, rate in sounds]
+    rng, rows = np.random.default_rng(0), []
+    for path in paths:
+        pcm, rate = soundfile.read(path, dtype="float32", always_2d=True)
+        alterer = Alterer(pcm, rate, rng)
+        sounds = [(pcm, rate), *map(alterer.copy, CONDITIONS)]
+        rows += [net.run(*sound).mean(axis=0) for sound in sounds]
+    return rows
 
 
 def main() -> None:
@@ -31,6 +40,7 @@ def main() -> None:
     from sklearn.preprocessing import StandardScaler
 
     labels = [entry.label for share in shares for entry in share]
+    labels = np.repeat(labels, 1 + len(CONDITIONS))
     make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)).fit(np.vstack(rows), labels)
 
 

@@ -4,19 +4,20 @@
 
 DATA is the folder that holds `stereo/` and `tut2017/`. The changing sound is the binaural clips,
 in turn. The steady room is one office, with the second channel mixed from its later clips.
-CPU is the difference between a long and a short file, so that start-up does not count.
+CPU is the difference between a long and a short file, so that start-up does not count. Each takes
+its quickest round, since other work on the machine only ever adds time.
 """
 
 import argparse
 import csv
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,12 +31,32 @@ from benchmarks.yamnet import Yamnet
 EDGED = str(Path(sys.executable).with_name("edged"))
 SHORT_SECONDS = 20
 ROOM_CLIPS = 8
-SETTLE_SECONDS = 20
+SETTLE_SECONDS = 35
 
 
 class Side(NamedTuple):
     program: str
-    data_home: Path
+    environment: dict[str, str]
+
+
+class Memory(NamedTuple):
+    """The PSS of a process and its children, if no other program shared a library."""
+
+    total_mb: float
+    own_mb: float
+    """Without the pages of program files, which the kernel may drop and read again."""
+
+
+def our_sides(checkpoint: str, folder: Path) -> dict[str, Side]:
+    """Installs the backbone under `folder`, for the last side alone."""
+    bare, full = ({"XDG_DATA_HOME": str(folder / name)} for name in ("without", "with"))
+    install = [EDGED, "backbone", "install", "--from", checkpoint]
+    subprocess.run(install, env=os.environ | full, check=True, capture_output=True)
+    return {
+        "no levels": Side(EDGED, bare | {"EDGED_LEVELS__ENABLED": "false"}),
+        "no backbone": Side(EDGED, bare),
+        "everything": Side(EDGED, full),
+    }
 
 
 def changing_sound(data: Path) -> tuple[np.ndarray, int]:
@@ -59,19 +80,28 @@ def write_loop(path: Path, pcm: np.ndarray, rate: int, seconds: int) -> Path:
     return path
 
 
-def start(side: Side, folder: Path, *flags: object) -> subprocess.Popen[bytes]:
-    state = tempfile.mkdtemp(dir=folder)
-    environment = {"XDG_DATA_HOME": side.data_home, "XDG_CONFIG_HOME": state, "EDGED_WEB__PORT": 0}
+def new_state(beside: Path) -> Path:
+    return Path(tempfile.mkdtemp(dir=beside.parent))
+
+
+def start(side: Side, state: Path, *flags: object) -> subprocess.Popen[bytes]:
+    """Bytecode is kept, as in any install, in a folder beside `state`."""
+    settings = {
+        "XDG_CONFIG_HOME": str(state),
+        "EDGED_WEB__PORT": "0",
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(state.with_name("bytecode")),
+    }
     return subprocess.Popen(
         [side.program, "run", "--state-dir", state, *map(str, flags)],
-        env=os.environ | {name: str(value) for name, value in environment.items()},
+        env=os.environ | settings | side.environment,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
 
 
 def daemon_seconds(side: Side, path: Path) -> float:
-    _, status, usage = os.wait4(start(side, path.parent, "--fast", "--input", path).pid, 0)
+    _, status, usage = os.wait4(start(side, new_state(path), "--fast", "--input", path).pid, 0)
     assert status == 0, f"{side.program} failed on {path}"
     return usage.ru_utime + usage.ru_stime
 
@@ -84,37 +114,41 @@ def yamnet_seconds(net: Yamnet, path: Path) -> float:
     return time.process_time() - began
 
 
-def memory_alone_mb(process: psutil.Process) -> float:
-    """The PSS of a process and its children, if no other program shared a library."""
-    family = [process, *process.children(recursive=True)]
-    maps = [mapping for member in family for mapping in member.memory_maps()]
+def family_of(pid: int) -> list[psutil.Process]:
+    parent = psutil.Process(pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def memory_of(pid: int) -> Memory:
+    maps = [mapping for member in family_of(pid) for mapping in member.memory_maps()]
     files: dict[str, int] = defaultdict(int)
     for mapping in maps:
         files[mapping.path] = max(files[mapping.path], mapping.rss - mapping.anonymous)
-    return (sum(files.values()) + sum(mapping.anonymous for mapping in maps)) / 1e6
+    own = sum(mapping.anonymous for mapping in maps)
+    return Memory((own + sum(files.values())) / 1e6, own / 1e6)
 
 
 def report_cpu(sides: dict[str, Side], net: Yamnet, files: dict[str, list[Path]], args) -> None:
-    print(f"{'CPU, ms per second':<26}", *(f"{name:>12}" for name in [*sides, "YAMNet"]))
+    timers = {name: partial(daemon_seconds, side) for name, side in sides.items()}
+    timers["YAMNet"] = partial(yamnet_seconds, net)
+    print(f"{'CPU, ms per second':<26}", *(f"{name:>12}" for name in timers))
     for sound, (short, long) in files.items():
-        costs = defaultdict(list)
-        for _ in range(args.rounds):
-            for name, side in sides.items():
-                costs[name].append(daemon_seconds(side, long) - daemon_seconds(side, short))
-            costs["YAMNet"].append(yamnet_seconds(net, long) - yamnet_seconds(net, short))
-        rates = [1000 * statistics.median(cost) / args.seconds for cost in costs.values()]
+        rounds = [
+            [(timer(short), timer(long)) for timer in timers.values()] for _ in range(args.rounds)
+        ]
+        rates = np.diff(np.min(rounds, axis=0)).ravel() * 1000 / args.seconds
         print(f"{sound:<26}", *(f"{rate:>12.2f}" for rate in rates), flush=True)
 
 
 def report_memory(sides: dict[str, Side], path: Path) -> None:
     config = path.with_name("two.toml")
     config.write_text("".join(f'[inputs.{name}]\nsource = "{path}"\n' for name in "ab"))
-    runs = {name: start(side, path.parent, "--input", path) for name, side in sides.items()}
-    runs["everything, two inputs"] = start(sides["everything"], path.parent, "--config", config)
+    runs = {name: start(side, new_state(path), "--input", path) for name, side in sides.items()}
+    runs["everything, two inputs"] = start(sides["everything"], new_state(path), "--config", config)
     time.sleep(SETTLE_SECONDS)
-    print("\nMemory in real time, with no library shared")
+    print(f"\n{'Memory in real time, MB':<26} {'total':>12} {'own':>12}")
     for name, run in runs.items():
-        print(f"{name:<26} {memory_alone_mb(psutil.Process(run.pid)):>9.0f} MB")
+        print(f"{name:<26}", *(f"{figure:>12.0f}" for figure in memory_of(run.pid)))
         run.terminate()
         run.wait()
 
@@ -131,15 +165,9 @@ def main() -> None:
     print(re.search(r"model name.*: (.*)", Path("/proc/cpuinfo").read_text())[1])
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        install = [EDGED, "backbone", "install", "--from", args.backbone]
-        environment = os.environ | {"XDG_DATA_HOME": str(folder / "with")}
-        subprocess.run(install, env=environment, check=True, capture_output=True)
-        sides = {
-            "no backbone": Side(EDGED, folder / "without"),
-            "everything": Side(EDGED, folder / "with"),
-        }
+        sides = our_sides(args.backbone, folder)
         if args.release:
-            sides["release"] = Side(args.release, folder / "without")
+            sides["release"] = Side(args.release, sides["no backbone"].environment)
         files = {}
         for name, make in {"changing": changing_sound, "steady room": steady_room}.items():
             pcm, own_rate = make(args.data)
@@ -149,6 +177,8 @@ def main() -> None:
                     write_loop(folder / f"{name}-{rate}-{seconds}.wav", loop, rate, seconds)
                     for seconds in (SHORT_SECONDS, SHORT_SECONDS + args.seconds)
                 ]
+        for side in sides.values():  # compiles the bytecode
+            daemon_seconds(side, files["changing, 48 kHz"][0])
         report_cpu(sides, Yamnet(args.yamnet), files, args)
         report_memory(sides, files["changing, 48 kHz"][1])
 

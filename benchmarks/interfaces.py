@@ -29,7 +29,7 @@ def page_requests(work: Path, audio: Path) -> None:
         assert daemon.stdout
         daemon.stdout.readline()  # its first scene
         url = control.request(state, "status")["page"]
-        for path in ("", "api/state", "api/timeline", "metrics"):
+        for path in ("", "api/state", "api/timeline", "api/spans", "api/day", "metrics"):
             times = []
             for _ in range(50):
                 started = time.perf_counter()
@@ -37,7 +37,8 @@ def page_requests(work: Path, audio: Path) -> None:
                     response.read()
                 times.append(time.perf_counter() - started)
             print(f"GET /{path}: {1000 * statistics.median(times):.1f} ms")
-        print(f"edged status: {measure([EDGED, 'status', '--state-dir', state]).wall:.2f} s")
+        for name in ("status", "history", "examples"):
+            print(f"edged {name}: {measure([EDGED, name, '--state-dir', state]).wall:.2f} s")
     finally:
         daemon.terminate()
         daemon.wait()
@@ -60,12 +61,15 @@ def main() -> None:
             print(f"| {title} | {short.cpu:.2f} | {long.cpu:.1f} | {long.memory:.0f} |", flush=True)
 
         print(f"| | CPU s, 10 s | CPU s, {LONG_SECONDS // 60} min | Peak MB |\n|---|---|---|---|")
-        data = enlarge(args.data, work / "data", 100, 15)
+        data = enlarge(args.data, work / "data", 60, 3)
         for recipe in bundled():
             measure([TRAIN, "fit", data, "--recipe", recipe, "--out", work / f"{recipe}.onnx"])
             model = ["--model", work / f"{recipe}.onnx"]
             row(f"classify, {recipe}", lambda path, model=model: [EDGED, "classify", path, *model])
         row("classify --numerics fixed", lambda p: [EDGED, "classify", p, "--numerics", "fixed"])
+        row("classify --timeline", lambda path: [EDGED, "classify", path, "--timeline"])
+        row("classify --sounds", lambda path: [EDGED, "classify", path, "--sounds"])
+        row("levels", lambda path: [EDGED, "levels", path])
         export = ["--features", "mspc,mfcc,texture", "--out", work / "features.npz"]
         row("features", lambda path: [EDGED, "features", path, *export])
         row("run --fast, a file", lambda path: [EDGED, "run", "--fast", "--input", path])

@@ -1,8 +1,9 @@
-"""CPU time from PCM to decision with the default recipe, beside YAMNet.
+"""CPU time from PCM to the starter's decision, in one process, beside YAMNet.
 
-The model is trained on DATA's clips, given a second channel so that `binaural` runs too. The timed
-audio is a minute of those clips, as int16 in the 2 s blocks that capture delivers. Neither
-side's set-up is timed.
+    python -m benchmarks.scoring DATA yamnet.tflite
+
+DATA holds `stereo/`, whose clips are fed as int16 in the 2 s blocks that capture delivers. The
+backbone is left out, and neither side's set-up is timed.
 """
 
 import argparse
@@ -13,26 +14,29 @@ import numpy as np
 import soxr
 
 from benchmarks.alterations import to_int16
-from benchmarks.corpus import read, train, windows_of
+from benchmarks.daemon import changing_sound
 from benchmarks.timing import cpu_seconds
 from benchmarks.yamnet import Yamnet
 from edged.analysers.scene.decision import Tracker
+from edged.base.step import STEP_SECONDS
+from edged.base.text import table
 from edged.dsp.arithmetic import Array
 from edged.dsp.frontend import Numerics
 from edged.features.pipeline import Pipeline
-from edged.train.dataset import read_data
-from edged.train.examples import Clip
+from edged.model.file import Model
 
 SECONDS = 60
-
-
-def widen(pcm: Array) -> Array:
-    """True stereo from one channel: the second has part of it later."""
-    return np.hstack([pcm[:, :1], 0.4 * pcm[:, :1] + 0.6 * np.roll(pcm[:, :1], 3000)])
+SETUPS: list[tuple[int, int, Numerics]] = [
+    (48_000, 2, "float32"),
+    (44_100, 2, "float32"),
+    (48_000, 1, "float32"),
+    (16_000, 1, "float32"),
+    (48_000, 2, "fixed"),
+]
 
 
 def decide(pipeline: Pipeline, tracker: Tracker, pcm: Array) -> None:
-    for window in pipeline.run(np.split(pcm, SECONDS // 2)):
+    for window in pipeline.run(np.split(pcm, SECONDS // STEP_SECONDS)):
         tracker.update(window)
 
 
@@ -41,32 +45,21 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("yamnet", type=Path, help="yamnet.tflite")
     args = parser.parse_args()
-    clips, audio = [], []
-    for entry in read_data(args.data):
-        pcm, source_rate = read(entry.path)
-        clips.append(Clip(entry.label, entry.group or "", windows_of(widen(pcm), source_rate)))
-        if len(clips) % 20 == 1:
-            audio.append(widen(pcm))
-    model, yamnet = train(clips), Yamnet(args.yamnet)
-    assert "binaural" in model.plugins
-    print("| Input | edged, ms per second | YAMNet | Ratio |\n|---|---|---|---|")
-    setups: list[tuple[int, int, list[str] | None, Numerics]] = [
-        *((rate, width, None, "float32") for rate in (44100, 48000, 16000) for width in (1, 2)),
-        *((48000, 2, [name], "float32") for name in model.plugins),
-        *((rate, 2, None, "fixed") for rate in (44100, 48000)),
-    ]
-    for rate, width, features, numerics in setups:
-        resampled = soxr.resample(np.concatenate(audio), source_rate, rate)
-        pcm = to_int16(resampled[: SECONDS * rate, :width])
-        pipeline = model.pipeline(rate, width, features, numerics)
+    model, yamnet = Model.load("starter"), Yamnet(args.yamnet)
+    features = [name for name in model.plugins if name != "audioset"]
+    sound, own_rate = changing_sound(args.data)
+    rows = [("input", "numerics", "edged, ms per second", "YAMNet")]
+    for rate, channels, numerics in SETUPS:
+        resampled = soxr.resample(sound[:, :channels], own_rate, rate)
+        pcm = to_int16(np.resize(resampled, (SECONDS * rate, channels)))
+        pipeline = model.pipeline(rate, channels, features, numerics)
         jobs = {
             "edged": partial(decide, pipeline, Tracker(model), pcm),
             "YAMNet": partial(yamnet.run, pcm, rate),
         }
-        ours, peer = (1000 * seconds / SECONDS for seconds in cpu_seconds(jobs).values())
-        name = f"{rate / 1000:g} kHz {'mono' if width == 1 else 'stereo'}, {numerics}"
-        name += f", only {features[0]}" if features else ""
-        print(f"| {name} | {ours:.2f} | {peer:.2f} | {ours / peer:.2f} |", flush=True)
+        costs = (f"{1000 * seconds / SECONDS:.2f}" for seconds in cpu_seconds(jobs).values())
+        rows.append((f"{rate / 1000:g} kHz, {channels} channel(s)", numerics, *costs))
+    print(table(rows, "<<>>"))
 
 
 if __name__ == "__main__":
