@@ -65,11 +65,12 @@ class Stages:
             self._sound_inputs = self._sound_inputs or _Inputs(self._untimed, self._stream)
             return StepFrames(true, {}, 0)
         is_whole = len(sound) == len(pcm) and not self.is_opening
+        is_ending = self._whole_steps > 0 and not pcm[-1].any()
         self._whole_steps = self._whole_steps + 1 if is_whole else 0
         if self._true_inputs and self._whole_steps >= _WHOLE_STEPS_TO_SHARE:
             self._sound_inputs = None
         if not is_whole:
-            return self._run_spliced(true, sound, is_stereo)
+            return self._run_spliced(true, sound, is_stereo, is_ending)
         if self._sound_inputs:
             blocks = self._sound_inputs.of(sound, is_stereo)
         self._recent = sound if len(sound) == self._step_samples else self._recent
@@ -86,10 +87,13 @@ class Stages:
         self._timed_stages.restart(name)
         self._untimed_stages.restart(name)
 
-    def _run_spliced(self, true: Outcomes, sound: Array, is_stereo: bool) -> StepFrames:
+    def _run_spliced(
+        self, true: Outcomes, sound: Array, is_stereo: bool, is_ending: bool
+    ) -> StepFrames:
         """A summary needs a step's length of frames, so the first sound is looped to fill one.
 
         A plugin that keeps time is run once more, from a fresh start, on the newest such length.
+        But where unbroken sound ends in zeros it gets only the rest, as at the end of a file.
         """
         joined = sound if self._recent is None else np.concatenate([self._recent, sound])
         if self.is_opening:
@@ -99,7 +103,9 @@ class Stages:
         filled = looped(self._recent, self._step_samples, self._stream.rate)
         self._sound_inputs = self._sound_inputs or _Inputs(self._untimed, self._stream)
         blocks = self._sound_inputs.of(filled if self.is_opening else sound, is_stereo)
-        timed_blocks = _Inputs(self._timed, self._stream).of(filled, is_stereo)
+        timed_blocks = _Inputs(self._timed, self._stream).of(
+            sound if is_ending else filled, is_stereo
+        )
         timed = _Running(self._timed, self._stream).run(timed_blocks)
         return StepFrames(true, self._untimed_stages.run(blocks) | timed, len(sound))
 

@@ -11,7 +11,7 @@ from edged.demo.scenes import generate
 from edged.dsp.arithmetic import Float32
 from edged.features.pipeline import Pipeline
 from edged.features.recipes import load_recipe
-from edged.plugin import Column, Plugin
+from edged.plugin import Column, Frames, Plugin
 
 RATE = 16000
 PLUGINS = {name: load_recipe().plugins[name] for name in ("mspc", "mfcc", "texture", "binaural")}
@@ -86,6 +86,24 @@ def test_steps_that_skip_the_padding_are_those_of_the_clean_sound(before, blocks
     for window, clean in zip(found, steps(sound, plugins), strict=True):
         assert window.end == pytest.approx(clean.window.end + before)
         np.testing.assert_equal(window.summaries, clean.window.summaries)
+
+
+class StepMeter(Meter, frozen=True):
+    """One frame for each whole step, as the backbone gives."""
+
+    def input(self):
+        return Frames(2, 2)
+
+    def start(self, rate, ops):
+        return lambda frames: np.square(frames).sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("seconds", [5.8, 9.3])
+def test_sound_that_ends_in_zeros_has_the_windows_of_a_file_that_ends_there(seconds):
+    plugins, sound = PLUGINS | {"meter": StepMeter()}, SOUND[: round(seconds * RATE)]
+    clean, padded = steps(sound, plugins), steps(np.vstack([sound, zeros(3)]), plugins)
+    found, expected = (run[len(clean) - 1].window.summaries["meter"] for run in (padded, clean))
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_padding_stays_if_the_sound_after_it_fills_no_step():
