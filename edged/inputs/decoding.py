@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import av
 
 from edged.base.text import printable
 from edged.errors import EdgedError
-from edged.inputs.headers import Lengths, audio_lengths
+from edged.inputs.headers import Lengths, audio_lengths, corrected_aiff
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ _FILE_OPTIONS = {
 _SHORT_FILE_BYTES, _SHORT_PACKET_BYTES, _PACKET_BYTES = 4 << 20, 16 << 10, 128 << 10
 """Large WAV packets mean fewer trips through Python, but FFmpeg searches all of the first one."""
 _BIG_ENDIAN_WAV = b"RIFX"
+_AIFF = b"FORM"
 _PIPE_READ_BYTES = 1 << 16
 _FULL_BAND_RATE = 32_000
 _SLACK_SECONDS = 0.25
@@ -180,27 +182,25 @@ def _opened(path: Path) -> io.BufferedReader:
 
 @contextmanager
 def _open_seekable(file: io.BufferedReader, path: Path) -> Iterator[Track]:
-    is_big_endian, lengths = file.peek().startswith(_BIG_ENDIAN_WAV), audio_lengths(file)
+    kind, lengths = file.peek()[:4], audio_lengths(file)
     is_short = os.fstat(file.fileno()).st_size < _SHORT_FILE_BYTES
     options = _FILE_OPTIONS | {"max_size": str(_SHORT_PACKET_BYTES if is_short else _PACKET_BYTES)}
+    source: Any = f"file:{path}"
     if lengths and lengths.is_understated:
         options["ignore_length"] = "1"
-    with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as container:
+        if kind == _AIFF:  # only FFmpeg's WAV reader knows that option
+            source = corrected_aiff(file, lengths)
+    with av.open(source, "r", container_options=options, metadata_errors="replace") as container:
         bad_packets = _MP3_BAD_PACKETS if container.format.name == "mp3" else 0
-        track = Track(container, bad_packets=bad_packets, is_big_endian=is_big_endian)
+        track = Track(container, bad_packets=bad_packets, is_big_endian=kind == _BIG_ENDIAN_WAV)
         yield track
         if track.is_finished:
-            _report_length(path, track, lengths, can_read_on=container.format.name == "wav")
+            _report_length(path, track, lengths)
 
 
-def _report_length(path: Path, track: Track, lengths: Lengths | None, can_read_on: bool) -> None:
+def _report_length(path: Path, track: Track, lengths: Lengths | None) -> None:
     seconds, stated = track.position / track.rate, track.stated_seconds
-    if lengths and lengths.stated and lengths.is_understated and not can_read_on:
-        log.warning(
-            "%s: only the %.1f s that its header states were read, though %d bytes follow them.",
-            *(printable(path), seconds, lengths.present - lengths.stated),
-        )
-    elif lengths and lengths.stated:
+    if lengths and lengths.stated:
         stated = seconds * lengths.stated / max(lengths.present, 1)
     if stated and abs(stated - seconds) > _SLACK_SECONDS:
         log.warning(

@@ -1,5 +1,6 @@
 """Whether the length in a WAV or AIFF header is true. FFmpeg takes it on trust."""
 
+import mmap
 import os
 import re
 from typing import BinaryIO, Literal, NamedTuple
@@ -52,6 +53,14 @@ def audio_lengths(file: BinaryIO) -> Lengths | None:
             return Lengths(None if is_unset else stated, present)
         position += size + size % 2
     return None
+
+
+def corrected_aiff(file: BinaryIO, lengths: Lengths) -> mmap.mmap:
+    """A private view of an AIFF file, whose header states all the audio that is present."""
+    view = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    for start in (_CHUNK_HEADER, len(view) - lengths.present):  # of the file's body, and the audio
+        view[start - 4 : start] = min(len(view) - start, 2**32 - 1).to_bytes(4, "big")
+    return view
 
 
 def _chunk_at(file: BinaryIO, position: int, order: Literal["little", "big"]) -> tuple[bytes, int]:

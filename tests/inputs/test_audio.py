@@ -187,3 +187,15 @@ def test_playlists_reach_no_host_and_no_other_file(wav, tmp_path):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@pytest.mark.parametrize("size", [0, 8, 8 + 8 * RATE])
+def test_an_aiff_whose_header_states_too_little_is_read_whole(wav, tmp_path, size):
+    path = tmp_path / "a.aiff"
+    convert(wav, path)
+    whole, content = read(path), bytearray(path.read_bytes())
+    at = content.index(b"SSND") + 4
+    content[4:8], content[at : at + 4] = (at + size).to_bytes(4), size.to_bytes(4)
+    path.write_bytes(content)
+    assert np.array_equal(read(path), whole)
+    assert path.read_bytes() == content
