@@ -12,9 +12,6 @@ import numpy as np
 from edged.dsp.arithmetic import Array
 from edged.model.world import priors, whiten
 
-FEWEST_WINDOWS = 3
-"""A smaller group is added to its nearest."""
-
 _FLOOR_PLUGIN = "mspc"
 """The first half of its summary is the mean noise floor in each band."""
 _FLOOR_WEIGHT = 0.8
@@ -70,13 +67,13 @@ class Grouping:
             part = slice(start, start + _CELLS)
             self._add(rows[part].astype(np.float32), np.asarray(follows[part], bool))
 
-    def groups(self) -> Array:
-        """Each window's group, from 0 for the largest."""
+    def groups(self, fewest: int = 1) -> Array:
+        """Each window's group, from 0 for the largest. One of under `fewest` joins its nearest."""
         if self._cells is None:
             return np.zeros(0, np.intp)
         cells = self._cells.compacted()[0]  # a copy
         cells.gather(max(min(_CELLS_TO_JOIN, len(self._cell_of) // 2), 2))
-        while (pair := self._next_pair(cells)) is not None:
+        while (pair := self._next_pair(cells, fewest)) is not None:
             cells.join(*pair)
         found = cells.owner[self._cell_of]
         return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
@@ -93,7 +90,7 @@ class Grouping:
         self._cell_of = numbers[np.concatenate([self._cell_of, new])].astype(np.int16)
         self._follows = np.concatenate([self._follows, follows])
 
-    def _next_pair(self, cells: "_Cells") -> tuple[int, int] | None:
+    def _next_pair(self, cells: "_Cells", fewest: int) -> tuple[int, int] | None:
         """The two cells to join next, or None if all are scenes of their own."""
         alive = np.flatnonzero(cells.counts)
         if len(alive) < 2:
@@ -106,7 +103,7 @@ class Grouping:
         one, other = np.unravel_index(distances.argmin(), distances.shape)
         if distances[one, other] > _SAME_SCENE:
             one = cells.counts[alive].argmin()
-            if cells.counts[alive[one]] >= FEWEST_WINDOWS:
+            if cells.counts[alive[one]] >= fewest:
                 return None
             other = distances[one].argmin()
         return alive[one], alive[other]

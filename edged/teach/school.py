@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,10 @@ from edged.teach import commands, listing
 from edged.teach.classroom import Classroom
 from edged.teach.coach import Coach, fair_accuracy
 from edged.teach.index import Index
+from edged.teach.lesson import Lesson
 from edged.teach.library import Library, Unconfirmed
 from edged.teach.moment import Moment
-from edged.teach.notices import Notices, describe
+from edged.teach.notices import Action, Notices, describe
 from edged.teach.settings import UnnamedSettings
 from edged.teach.sound import taught_sounds
 from edged.teach.store import FOLDER, INDEX, Store
@@ -44,6 +45,8 @@ class School:
         self._classroom = Classroom(self._store, self._library, self.notices, later)
         self._unnamed = UnnamedScenes(state_dir, self._store, models, self._library, self.notices)
         self._last_done: tuple[str, commands.Nothing, float, Reply] | None = None
+        self._followed: tuple[int, Lesson, str] | None = None
+        """The action that last renamed a running lesson, the lesson, and its label before."""
         self._actions: dict[str, Callable[[Any], object]] = {
             "teach": self._classroom.teach,
             "correct": self._classroom.correct,
@@ -165,20 +168,34 @@ class School:
     def _rename(self, request: commands.Rename) -> None:
         """A running lesson follows its label, even if it is that label's first."""
         lesson = self._classroom.lesson
-        if lesson and request.label and not self._library.selects(request):
-            new = self._library.label_for(request.to, lesson.kind)
-            if self._classroom.follow_rename(request.label, new, lesson.kind):
-                self.notices.tell(f'The running lesson is now on "{new}".')
-                return
-        before = self._store.index
-        self._library.rename(request)
-        self._follow_labels(before)
+        with self._following():
+            if lesson and request.label and not self._library.selects(request):
+                old, new = lesson.label, self._library.label_for(request.to, lesson.kind)
+                if self._classroom.follow_rename(request.label, new, lesson.kind):
+                    self.notices.did(Action(what=f'renaming the lesson on "{old}" to "{new}"'))
+                    self.notices.tell(f'The running lesson is now on "{new}".')
+                    return
+            self._library.rename(request)
 
     def _undo(self, request: commands.Undo) -> None:
-        before = self._store.index
-        if (dismissed := self._library.undo(request).dismissed) is not None:
-            self._unnamed.undo_dismissal(dismissed)
-        self._follow_labels(before)
+        followed, undone = self._followed, self.notices.action_number
+        with self._following():
+            if (dismissed := self._library.undo(request).dismissed) is not None:
+                self._unnamed.undo_dismissal(dismissed)
+            lesson = self._classroom.lesson
+            if lesson and followed and followed[:2] == (undone, lesson):
+                self._classroom.follow_rename(lesson.label, followed[2], lesson.kind)
+
+    @contextlib.contextmanager
+    def _following(self) -> Iterator[None]:
+        """For an action that may rename the running lesson's label. `undo` then takes it back."""
+        before, lesson = self._store.index, self._classroom.lesson
+        label = lesson.label if lesson else ""
+        yield
+        if lesson and lesson.label == label:
+            self._follow_labels(before)
+        if lesson and lesson.label != label:
+            self._followed = self.notices.action_number, lesson, label
 
     def _follow_labels(self, before: Index) -> None:
         """If a label went over to another name as a whole, so does its running lesson."""

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
+from edged.base.step import STEP_SECONDS
 from edged.dsp.arithmetic import Array
 from edged.features.pipeline import Window
 from edged.plugin import Plugin
@@ -18,6 +19,10 @@ _COST_OF_A_CUT = 1.0
 _STEPS_HELD = 6 * MOST_STEPS
 _STRETCHES_IN_DOUBT = 2
 """The last cuts among the steps that are held may move once more sound has come."""
+_QUICK_PLUGIN = "mfcc"
+"""Its frames follow the sound closely enough to place a cut inside a step."""
+_CLEAR_GAIN = 10.0
+"""A cut leaves a step's border only for this much more log-likelihood."""
 
 
 def stretches(steps: Iterable[Window], plugins: Mapping[str, Plugin]) -> Iterator[Window]:
@@ -26,11 +31,11 @@ def stretches(steps: Iterable[Window], plugins: Mapping[str, Plugin]) -> Iterato
     for step in steps:
         held.append(step)
         if len(held) == _STEPS_HELD:
-            for part in _cut(held)[:-_STRETCHES_IN_DOUBT]:
-                held = held[len(part) :]
-                yield joined(part, plugins)
+            parts = _cut(held)
+            held = [step for part in parts[-_STRETCHES_IN_DOUBT:] for step in part]
+            yield from _windows(parts, plugins)[:-_STRETCHES_IN_DOUBT]
     if held:
-        yield from (joined(part, plugins) for part in _cut(held))
+        yield from _windows(_cut(held), plugins)
 
 
 def joined(steps: Sequence[Window], plugins: Mapping[str, Plugin]) -> Window:
@@ -68,3 +73,32 @@ def _cut(steps: list[Window]) -> list[list[Window]]:
     names = steps[0].summaries
     rows = points({name: np.array([s.summaries[name] for s in steps]) for name in names})
     return [steps[start:end] for start, end in pairwise(_best_cuts(rows))]
+
+
+def _windows(parts: list[list[Window]], plugins: Mapping[str, Plugin]) -> list[Window]:
+    windows = []
+    for part, following in zip_longest(parts, parts[1:]):
+        window, shift = joined(part, plugins), _shift(part, following) if following else 0.0
+        windows.append(replace(window, end=window.end + shift, seconds=window.seconds + shift))
+    return windows
+
+
+def _shift(before: list[Window], after: list[Window]) -> float:
+    """How many seconds later than between these steps the sound changes: half a step at most."""
+    if _QUICK_PLUGIN not in before[-1].frames or after[-1].end - after[0].end < STEP_SECONDS:
+        return 0.0
+    old, new = (np.concatenate([s.frames[_QUICK_PLUGIN] for s in part]) for part in (before, after))
+    reach = len(before[-1].frames[_QUICK_PLUGIN]) // 2
+    near = np.concatenate([old[-reach:], new[:reach]])
+    for_old = _log_likelihood(near, old[:-reach]) - _log_likelihood(near, new[reach:])
+    gains = np.append(0, np.cumsum(for_old))
+    if gains.max() - gains[reach] < _CLEAR_GAIN:
+        return 0.0
+    return round(float(gains.argmax() - reach) / reach * STEP_SECONDS / 2, 1)
+
+
+def _log_likelihood(frames: Array, usual: Array) -> Array:
+    """Under a Laplace distribution, whose long tails keep one odd frame from deciding."""
+    centre = usual.mean(axis=0)
+    spread = np.abs(usual - centre).mean(axis=0) + 1e-3
+    return np.asarray(-(np.abs(frames - centre) / spread + np.log(spread)).sum(axis=1))

@@ -53,14 +53,14 @@ def test_it_finds_repeated_scenes_past_a_bad_file_and_fit_reads_its_manifest(tmp
 
 
 def test_brief_visits_are_cut_where_the_sound_changes(tmp_path):
-    visits = [("rain", 16), ("birds", 22), ("machine", 14), ("birds", 18), ("rain", 32)]
+    visits = [("rain", 15.5), ("birds", 22.5), ("machine", 14), ("birds", 18), ("rain", 32)]
     visits += [("machine", 16)]
     parts = [generate(scene, seconds, seed=n) for n, (scene, seconds) in enumerate(visits)]
     write_wav(tmp_path / "day.wav", np.vstack([np.zeros((48000, 1)), *parts]))
     assert main(["discover", "day.wav", "--out", "found.csv"]) == 0
     assert [
         (float(a), float(b), int(label[-1])) for _, a, b, label in rows(tmp_path / "found.csv")
-    ] == [(1, 17, 1), (17, 39, 2), (39, 53, 3), (53, 71, 2), (71, 103, 1), (103, 119, 3)]
+    ] == [(1, 16.5, 1), (16.5, 39, 2), (39, 53, 3), (53, 71, 2), (71, 103, 1), (103, 119, 3)]
 
 
 def test_one_steady_place_is_one_scene_and_zeros_are_left_out(tmp_path, capsys):

@@ -19,6 +19,7 @@ from edged.train.discover.survey import Survey
 
 TYPICAL_SPANS = 3
 _LIKELY_SOUNDS = 3
+_FEWEST_STRETCHES = 3
 
 
 class Visit(NamedTuple):
@@ -70,7 +71,7 @@ class Collection:
 
     def groups(self) -> list[Group]:
         """The largest first."""
-        numbers = self._grouping.groups()
+        numbers = self._grouping.groups(_FEWEST_STRETCHES)
         tallies = [_Tally() for _ in range(numbers.max(initial=-1) + 1)]
         for _, survey, number, rows in self._visits(numbers):
             tallies[number].add(survey, rows)

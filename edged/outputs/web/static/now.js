@@ -17,7 +17,7 @@ function describe(state) {
   }
   if (isLabel(scene) && state.changing) return [scene, `For ${lasted}, but it may be changing.`];
   if (isLabel(scene)) return [scene, `${percent(state.confidence)} sure, for ${lasted}`];
-  if (soundsLike) return [sceneTitle(scene), `None of your scenes fits. It sounds like ${soundsLike}.`];
+  if (soundsLike) return [sceneTitle(scene), `None of your scenes fits. It sounds like ${soundsLike.replaceAll("_", " ")}.`];
   return [sceneTitle(scene), `For ${lasted}`];
 }
 
