@@ -1,5 +1,6 @@
 """The analysers of one station. This is where a new analyser is registered."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
@@ -121,11 +122,14 @@ class Hearing:
         """What is left out for want of a plugin that cannot run here."""
         setup, running = self.setup, self.setup.scene.running
         missing = running.model.missing(running.features, setup.numerics)
-        notes = [f'Scenes are told without "{name}": {why}' for name, why in missing.items()]
+        losses = defaultdict(list)
+        for name, why in missing.items():
+            losses[why].append(f'scenes are less accurate without the plugin "{name}"')
         wanted = {*setup.sounds.settings.listen, *(sound.name for sound in setup.sounds.taught)}
         if setup.no_backbone and wanted - set(self._sounds.sounds):
-            notes.append(f'No sound but "loud" can be heard: {setup.no_backbone}')
-        return notes
+            losses[setup.no_backbone].append('no sound but "loud" can be heard')
+        notes = [f"{', and '.join(lost)}: {why}" for why, lost in losses.items()]
+        return [note[0].upper() + note[1:] for note in notes]
 
     def _timed(self, key: str, plugin: Plugin) -> Plugin:
         others = set(self.model_plugins) - {key}

@@ -56,10 +56,15 @@ class Outputs:
     def delivery(self) -> Delivery | None:
         return self._publisher.delivery() if self._publisher else None
 
-    def flush(self, give_up: Callable[[], bool]) -> bool:
-        """False if events are left because the broker stays away."""
+    def flush(self, give_up: Callable[[], bool]) -> str | None:
+        """Why events are left that the broker should have taken, if any are."""
         self._journal.sync()
-        return not self._publisher or self._publisher.flush(FLUSH_SECONDS, give_up) or give_up()
+        if not self._publisher or self._publisher.flush(FLUSH_SECONDS, give_up) or give_up():
+            return None
+        delivery = self._publisher.delivery()
+        if delivery.connected and delivery.problems:
+            return " ".join(delivery.problems)
+        return f"the broker stayed away for {FLUSH_SECONDS:.0f} s."
 
     def close(self) -> None:
         self._journal.sync()

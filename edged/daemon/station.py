@@ -17,7 +17,6 @@ from edged.base.labels import NO_INPUT
 from edged.base.step import STEP_SECONDS
 from edged.daemon.config import Config
 from edged.daemon.equipment import Equipment, Shared
-from edged.daemon.outputs import FLUSH_SECONDS
 from edged.daemon.snapshot import health_of, status_of
 from edged.errors import EdgedError
 from edged.inputs.capture.source import Chunk, End, Loss
@@ -183,17 +182,17 @@ class Station:
             raise EdgedError(
                 f"{source}: it holds less than the {STEP_SECONDS} s of audio that a scene needs."
             )
-        delivered = self._flush()
+        undelivered = self._flush()
         self._tell_news()
         if self._not_finite:
             raise EdgedError(f"{source}: some samples are NaN or infinite. Export the audio again.")
-        if not delivered:
+        if undelivered:
             raise EdgedError(
-                f"the broker stayed away for {FLUSH_SECONDS:.0f} s. The next run with the "
-                "same state folder sends the events that are kept there."
+                f"{undelivered} The next run with the same state folder sends the events that are "
+                "kept there."
             )
 
-    def _flush(self) -> bool:
+    def _flush(self) -> str | None:
         """A long backlog takes minutes, which the watchdog must not take for a stuck loop."""
 
         def is_stopping() -> bool:

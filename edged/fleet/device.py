@@ -140,7 +140,7 @@ class Follower:
             if content := download.add(part):
                 self._models.use_fleet(content, download.model.name)
                 self._download = self._failed = None
-                log.info("took the fleet model %s", download.model)
+                log.info("Took the fleet model %s.", download.model)
         except EdgedError as error:
             self._fail(error)
 

@@ -117,8 +117,3 @@ class Outbox:
         """The broker has the events up to `position`."""
         self.queues[topic].finish_through(position)
         self._on_progress()
-
-    def discard(self, topic: Topic, position: int) -> None:
-        """Give up the events up to `position`, and count them as dropped."""
-        self.queues[topic].drop_through(position)
-        self._on_progress()

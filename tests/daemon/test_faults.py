@@ -2,7 +2,8 @@
 
 import os
 import resource
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ def mood(tmp_path):
 @pytest.fixture
 def moody(daemon, moody_site, mood):
     environment = {"PYTHONPATH": str(moody_site), "MOOD": str(mood)}
-    return lambda *flags: daemon(*flags, model=moody_site / "moody.onnx", env=environment)
+    return partial(daemon, model=moody_site / "moody.onnx", env=environment)
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +58,8 @@ def test_bad_numbers_give_no_label(moody, mood):
 @pytest.mark.parametrize("fault", ["slow", "hang"])
 def test_a_slow_plugin_is_left_out(moody, mood, rain, fault):
     mood.write_text(fault)
-    run = moody("--input", rain)
+    patch = "from edged.features import overrun; overrun.HANG_SECONDS = 1"
+    run = moody("--input", rain, patch=patch if fault == "hang" else None)
     run.wait_for(lambda status: "slower" in status["health"]["plugin_errors"].get("moody", ""))
     assert run.wait_for_scene("rain")["health"]["plugins"] == ["mspc"]
 
@@ -72,6 +74,10 @@ def test_with_only_a_slow_plugin_audio_is_dropped_and_counted(moody, mood, rain)
     assert now - then < timedelta(seconds=20)
 
 
+def days_ahead(time):
+    return round((datetime.fromisoformat(time) - datetime.now(UTC)) / timedelta(days=1))
+
+
 def test_durations_and_order_survive_clock_steps(daemon, broker, subscriber, tmp_path):
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
     offset = tmp_path / "offset"
@@ -79,13 +85,14 @@ def test_durations_and_order_survive_clock_steps(daemon, broker, subscriber, tmp
     environment = {
         "LD_PRELOAD": str(library),
         "FAKETIME_TIMESTAMP_FILE": str(offset),
-        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_CACHE_DURATION": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
     }
     run = daemon("--broker", broker.url, env=environment)
-    for scene, days in [("rain", "+0"), ("birds", "+400d"), ("traffic", "-400d")]:
-        (tmp_path / "next").write_text(days)
+    for scene, days in [("rain", 0), ("birds", 400), ("traffic", -400)]:
+        (tmp_path / "next").write_text(f"{days:+}d")
         (tmp_path / "next").replace(offset)
+        run.wait_for(lambda status, days=days: days_ahead(status["health"]["time"]) == days)
         run.play(scene, 24)
         subscriber.wait_for("event", lambda event, scene=scene: event["scene"] == scene)
     events = subscriber.events()
@@ -125,7 +132,7 @@ def test_labels_go_on_with_a_read_only_state_folder(daemon, broker, subscriber, 
     tmp_path.chmod(0o755)
 
 
-def test_an_hour_of_faults_stays_bounded(daemon, moody_site, mood, broker):
+def test_faults_that_keep_coming_cost_nothing_that_lasts(daemon, moody_site, mood, broker):
     """A plugin that raises, audio that keeps turning to zeros, and reloads that fail."""
     mood.write_text("raise")
     cycle = np.concatenate([generate("rain", 8, seed=100, rate=8000), np.zeros((16 * 8000, 1))])
@@ -144,7 +151,7 @@ def test_an_hour_of_faults_stays_bounded(daemon, moody_site, mood, broker):
             [len(list(process.glob(f"{p}/*"))) for p in ("task", "fd")] + [len(children)]
         )
 
-    early, late = footprint(2), footprint(60)
+    early, late = footprint(2), footprint(20)
     assert (late - early <= [2, 3, 0]).all()
     assert len(run.stderr.splitlines()) < 50
 

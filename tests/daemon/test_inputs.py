@@ -1,7 +1,6 @@
 """Several inputs in one daemon, on real processes."""
 
 import json
-import sys
 
 import numpy as np
 import pytest
@@ -81,6 +80,7 @@ def test_a_hanging_plugin_holds_up_only_its_own_input(daemon, moody_site, table,
         config=config + 'features = ["mspc"]',
         model=moody_site / "moody.onnx",
         env={"PYTHONPATH": str(moody_site), "MOOD": str(tmp_path / "mood")},
+        patch="from edged.features import overrun; overrun.HANG_SECONDS = 1",
     )
     run.wait_for(lambda status: "moody" in status["health"]["plugin_errors"], input_name="a")
     health = run.wait_for_scene("birds", input_name="b")["health"]
@@ -105,8 +105,6 @@ def test_files_that_fail_or_end_do_not_disturb_the_others(daemon, table, tmp_pat
 
 
 SABOTAGE = """
-import sys
-from edged.cli import main
 from edged.daemon import loop, station
 loop.RETRY_SECONDS, hear, faults = 0.2, station.Station._hear, [RuntimeError("a bug")]
 def fail_once(self, chunk):
@@ -114,12 +112,11 @@ def fail_once(self, chunk):
         raise faults.pop()
     hear(self, chunk)
 station.Station._hear = fail_once
-sys.exit(main(sys.argv[4:]))
 """
 
 
 def test_a_live_input_that_crashes_is_started_again(daemon, table):
     config = table("porch", "birds") + table("roof", "rain")
-    run = daemon(config=config, prefix=[sys.executable, "-c", SABOTAGE])
+    run = daemon(config=config, patch=SABOTAGE)
     assert run.wait_for_scene("rain", input_name="roof")["health"]["problems"] == []
     assert "it has stopped: a bug" in run.stderr

@@ -77,16 +77,28 @@ def test_a_short_file_plays_in_real_time_and_gives_its_scene(daemon, tmp_path):
     assert (run.state_dir / "journal.sqlite3").stat().st_mode & 0o077 == 0
 
 
+IMPATIENT = "from edged.daemon import outputs; outputs.FLUSH_SECONDS = 0"
+
+
 def test_events_wait_for_a_broker_that_stays_away(daemon, make_broker, recording):
     broker = make_broker()
     flags = ("--input", recording, "--fast", "--broker", broker.url)
-    first = daemon(*flags, state_dir=False)
+    first = daemon(*flags, state_dir=False, patch=IMPATIENT)
     assert first.wait() == 1
     assert "the broker stayed away" in first.stderr
     subscriber = broker.start().subscribe()
     assert daemon(*flags, state_dir=False).wait() == 0
     subscriber.catch_up()
     assert [event["scene"] for event in subscriber.events()] == 2 * first.scenes()
+
+
+def test_a_broker_that_refuses_events_is_not_said_to_be_away(daemon, make_broker):
+    broker = make_broker(acl="topic readwrite #\ntopic deny edged/+/event").start()
+    run = daemon("--broker", broker.url, patch=IMPATIENT)
+    run.play("rain")
+    run.wait_for(lambda status: "refuses" in str(status["health"]["problems"]))
+    assert run.wait() == 1
+    assert "edged: the broker refuses messages" in run.stderr
 
 
 def test_sigterm_ends_the_wait_for_the_broker(daemon, make_broker, recording):

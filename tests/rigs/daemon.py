@@ -29,10 +29,20 @@ class RunningDaemon:
     """Reads WAV from `play` unless `flags` or `config` name a source. Its page takes a free port.
 
     `model=None` and `state_dir=False` leave out those flags. `prefix` goes before the command.
+    `patch` is Python that runs in the daemon first, such as to shorten a wait.
     """
 
     def __init__(
-        self, folder, *flags, config="", env=None, model=None, state_dir=None, stdin=None, prefix=()
+        self,
+        folder,
+        *flags,
+        config="",
+        env=None,
+        model=None,
+        state_dir=None,
+        stdin=None,
+        prefix=(),
+        patch=None,
     ):
         self.config = folder / "edged.toml"
         self.config.write_text(config)
@@ -46,9 +56,11 @@ class RunningDaemon:
         if "--input" not in flags and "source" not in config and "command" not in config:
             flags += ["--input", "-"]
         port = {} if "port" in config else {"EDGED_WEB__PORT": "0"}
+        main = "from edged.cli import main\nraise SystemExit(main())"
+        program = ["-c", f"{patch}\n{main}"] if patch else ["-m", "edged"]
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
-                [*map(str, [*prefix, sys.executable, "-m", "edged", "run", *flags])],
+                [*map(str, [*prefix, sys.executable, *program, "run", *flags])],
                 stdin=stdin or subprocess.PIPE,
                 stdout=out,
                 stderr=err,

@@ -200,7 +200,7 @@ class Link:
         self._pending.forget_once()
         self._subscribed = set()
         self.connected, self.problem = True, None
-        log.info("connected to the broker")
+        log.info("Now connected to the broker.")
         if reason := connection.will_refused:
             self.problem = refusals.describe_will(reason, self._status_topic)
             log.warning("%s", self.problem)
