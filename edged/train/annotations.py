@@ -26,6 +26,7 @@ _RAVEN_LABELS = (
     *("species_code", "call_type", "sound_type", "tag", "tags", "type"),
 )
 _RAVEN_OWN = re.compile(r"selection|view|channel|kind|confidence|notes?|(begin|end)_.*")
+_MEASUREMENT = re.compile(r"[\W\d_]*([eE][-+]?\d+|Inf(inity)?|NaN)?")
 _NOT_SCENES = {label_key(state) for state in (*RESERVED, *HOME_ASSISTANT_STATES)}
 _SAME_SECONDS = 0.01
 
@@ -182,7 +183,8 @@ def _audacity(path: Path) -> Iterator[Mark]:
         with at_line(path, line):
             if len(cells) < 2:
                 raise EdgedError("it needs a start, an end and a label, with tabs between them.")
-            start, end = seconds(cells[0]), seconds(cells[1])
+            # A label can be dragged to before the start of the audio.
+            start, end = (0.0 if cell.startswith("-") else seconds(cell) for cell in cells[:2])
         label = cells[2] if len(cells) > 2 else ""
         yield Mark(line, "", start, end, label, label.startswith(SOUND_PREFIX))
 
@@ -227,7 +229,7 @@ def _label_column(table: Table) -> int:
         at
         for at, title in enumerate(table.header)
         if not _RAVEN_OWN.fullmatch(plain_name(title))
-        and any(letter.isalpha() for cell in table.filled(at) for letter in cell)
+        and not all(map(_MEASUREMENT.fullmatch, table.filled(at)))
     ]
     if len(own) == 1:
         return own[0]

@@ -92,7 +92,7 @@ class _Reader:
         self._times = (
             time_columns.TimeColumns()
             if self._is_urban_sound
-            else time_columns.find(table, set(self._columns.values()))
+            else time_columns.find(table, self._columns["path"] or 0, set(self._columns.values()))
         )
 
     def entry(self, row: list[str]) -> Entry | None:

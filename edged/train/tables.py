@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from edged.archive.files import is_audio
 from edged.errors import EdgedError
 
 MAX_BYTES = 256 << 20
@@ -66,20 +67,33 @@ def read_table(
         try:
             for line, row in itertools.islice(rows, _HEADER_ROWS):
                 if is_header([plain_name(cell) for cell in row]):
-                    return _table(path, row, [item for item in rows if item[1] != row])
+                    return _table(path, delimiter, row, [item for item in rows if item[1] != row])
                 if line == 1 and (header := implied_header(row)):
-                    return _table(path, header, [(line, row), *rows])
+                    return _table(path, delimiter, header, [(line, row), *rows])
         except csv.Error as error:
             raise EdgedError(f"{path}, line {reader.line_num}: {error}. Check it.") from None
     return None
 
 
-def _table(path: Path, header: list[str], rows: list[tuple[int, list[str]]]) -> Table:
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    """A quoted note may have several lines, but no line that reads as a row of its own."""
+    lines = (line.split(delimiter) for line in cell.split("\n")[1:])
+    return any(len(c) >= width and (delimiter == "\t" or any(map(is_audio, c))) for c in lines)
+
+
+def _table(
+    path: Path, delimiter: str, header: list[str], rows: list[tuple[int, list[str]]]
+) -> Table:
     kept, width = {}, len(header)
     for line, row in rows:
         filled = [cell for cell in row if cell]
         if not filled or (row[0].startswith("#") and len(filled) == 1):
             continue
+        if any(_holds_rows(cell, delimiter, width) for cell in row):
+            raise EdgedError(
+                f"{path}, line {line}: a quotation mark is still open from an earlier line, so "
+                "several rows would count as one. Close it, or remove it."
+            )
         if any(row[width:]):
             raise EdgedError(
                 f"{path}, line {line}: it has more than {width} cells. "

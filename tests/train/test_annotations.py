@@ -90,3 +90,9 @@ def test_what_classify_writes_can_be_trained_on(tmp_path, scene_model, form):
     flags = ["--timeline", "--sounds", "--format", form, "--out", str(out), "--jobs", "1"]
     assert main(["classify", str(card), "--model", str(scene_model), *flags]) == 0
     assert spans(card) == [("birds.wav", "birds", 0, 14), ("rain.wav", "rain", 0, 14)]
+
+
+def test_measurements_are_not_labels_and_a_label_may_start_before_the_audio(tmp_path):
+    create(tmp_path, {"a.wav": "", "b.wav": "", "b.txt": "-0.010000\t5.000000\twind\n"})
+    create(tmp_path, {TABLE: raven("Energy (dB FS)\tHabitat", (3, 6, "-Infinity\train"))})
+    assert spans(tmp_path) == [("a.wav", "rain", 3, 6), ("b.wav", "wind", 0, 5)]

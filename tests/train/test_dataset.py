@@ -40,6 +40,11 @@ def test_manifests_as_spreadsheets_save_them(tmp_path, text):
         ("path,label\na.wav,Silence\n", 'line 2: "Silence" cannot be a label'),
         ("path,label\na.wav,Park\nb.wav,park\n", "nearly the same"),
         ("path,label,fold\na.wav,x,1\nb.wav,y,\n", "line 3: it has no fold"),
+        ('path,label,note\na.wav,x,"windy\nb.wav,y,\n', "quotation mark is still open"),
+        ("path,label,start,Ende\na.wav,x,1,5\n", '"start" and "Ende" may say'),
+        ("path,label,time,length\na.wav,x,1,5\n", '"time" may say'),
+        ("path,label,span\na.wav,x,0:10-0:20\n", '"span" may say'),
+        ("path,label,wann\na.wav,x,10\na.wav,y,40\n", '"wann" may say'),
         ("path,label,start\na.wav,x,nan\n", "not a time"),
         ("path,label,Begin Time,end\na.wav,x,1m30s,200\n", "not a time"),
         ("path;label;start\na.wav;x;1,250\n", "could be 1.250 s or 1250 s"),
@@ -102,6 +107,11 @@ def test_a_manifest_is_found_in_any_case(tmp_path):
         ("event_onset,event_offset", "1.5,90"),
         ("offset,duration", "1.5,88.5"),
         ("Start (sec),Length (sec)", "1.5,88.5"),
+        ("t0,t1", "1.5,90"),
+        ("t1,t2", "1.5,90"),
+        ("In,Out", "1.5,90"),
+        ("beg,end", "1.5,90"),
+        ("start_sec,len", "1.5,88.5"),
         ("start_ms,end_ms", "1500,90000"),
         ("start [min],end [min]", "0.025,1.5"),
         ("start_sample,end_sample,start,end", "72000,4320000,1.5,90"),
@@ -120,6 +130,11 @@ def test_columns_that_may_be_times_are_never_ignored(tmp_path, titles):
     create(tmp_path, {"manifest.csv": f"path,label,{titles}\na.wav,rain,0,20\n"})
     with pytest.raises(EdgedError, match="may say which part of each file"):
         read_data(tmp_path)
+
+
+def test_a_note_may_have_several_lines(tmp_path):
+    create(tmp_path, {"manifest.csv": 'path,label,note\na.wav,rain,"at dawn\nwet, cold, dark"\n'})
+    assert read_data(tmp_path) == [Entry(tmp_path / "a.wav", "rain")]
 
 
 def test_facts_about_the_whole_file_are_no_span(tmp_path):
