@@ -21,7 +21,7 @@ class AnnotationFolder:
     """
 
     def __init__(self, folder: Path, form: str, paths: Sequence[str]) -> None:
-        self._folder, self._form, self.kept = folder, form, 0
+        self._folder, self._form, self.kept, self.written = folder, form, 0, 0
         places = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
         roots = [place if place.is_dir() else place.parent for place in places]
         self._root = Path(os.path.commonpath(roots))
@@ -40,6 +40,7 @@ class AnnotationFolder:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
+            self.written += 1
         elif path.read_bytes() != content:
             self.kept += 1
             log.error(

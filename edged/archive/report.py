@@ -127,4 +127,6 @@ def _duration(seconds: float) -> str:
     hours, minutes = divmod(round(seconds / 60), 60)
     if seconds < 90:
         return f"{seconds:.0f} s"
+    if minutes < 10 and not hours:
+        return f"{seconds / 60:.1f} min"
     return f"{hours:,} h {minutes} min" if hours else f"{minutes} min"

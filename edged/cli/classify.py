@@ -128,6 +128,8 @@ def run(args: argparse.Namespace) -> int:
             write(header)
             show = lambda result: write(render(result))  # noqa: E731
         status = take_each(outcomes, take)
+    if folder:
+        log.info("Files written under %s: %d.", printable(out), folder.written)
     if report:
         report.write(args.report)
         log.info("Wrote %s.", printable(args.report))

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path, help="an audio file of 2 s or more")
     parser.add_argument(
         "--out",
-        metavar="FILE.npz",
+        metavar="FILE",
         type=Path,
         required=True,
         help="a NumPy archive (.npz) of frames and windows, or a table (.csv) of windows",

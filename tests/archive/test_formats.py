@@ -100,7 +100,7 @@ def test_files_beside_the_audio_are_never_overwritten(classify, tmp_path, caplog
     table.write_text(table.read_text().replace("birds", "wren"))
     classify(*words, tmp_path / "forest", status=1)
     assert "wren" in table.read_text()
-    [message] = caplog.messages
+    [message] = [record.message for record in caplog.records if record.levelname == "ERROR"]
     assert table.name in message
 
 
