@@ -90,7 +90,7 @@ class Coach:
         self.stop()
         if not wanted:
             if taught.record.current.file:
-                with self._swapping("Too little is left to train on. "):
+                with self._swapping():
                     taught.retire()
             return
         if self.behind:
@@ -176,7 +176,7 @@ class Coach:
                 f"The {now.origin} model {now.model.name} is in use until you adopt "
                 f"{taught.model.name}."
             )
-            hint = "`edged examples adopt` does that."
+            hint = "To adopt it, run `edged examples adopt`."
         else:
             text = f"Now using the model {now.model.name}."
         if gone := [

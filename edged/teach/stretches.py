@@ -84,17 +84,21 @@ def _windows(parts: list[list[Window]], plugins: Mapping[str, Plugin]) -> list[W
 
 
 def _shift(before: list[Window], after: list[Window]) -> float:
-    """How many seconds later than between these steps the sound changes: half a step at most."""
+    """How many seconds later than between these steps the sound changes.
+
+    That is a step at most, and leaves each stretch at least half of its length.
+    """
     if _QUICK_PLUGIN not in before[-1].frames or after[-1].end - after[0].end < STEP_SECONDS:
         return 0.0
     old, new = (np.concatenate([s.frames[_QUICK_PLUGIN] for s in part]) for part in (before, after))
-    reach = len(before[-1].frames[_QUICK_PLUGIN]) // 2
+    per_step = len(before[-1].frames[_QUICK_PLUGIN])
+    reach = min(per_step, len(old) // 4, len(new) // 4)
     near = np.concatenate([old[-reach:], new[:reach]])
     for_old = _log_likelihood(near, old[:-reach]) - _log_likelihood(near, new[reach:])
     gains = np.append(0, np.cumsum(for_old))
     if gains.max() - gains[reach] < _CLEAR_GAIN:
         return 0.0
-    return round(float(gains.argmax() - reach) / reach * STEP_SECONDS / 2, 1)
+    return round(float(gains.argmax() - reach) / per_step * STEP_SECONDS, 1)
 
 
 def _log_likelihood(frames: Array, usual: Array) -> Array:

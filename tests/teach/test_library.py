@@ -83,6 +83,20 @@ def test_a_lesson_follows_its_label_through_a_rename(pupil, taught_before):
     assert pupil.seconds() == {"wet": 8 + taught_before}
 
 
+@pytest.mark.parametrize("taught_before", [0, 4])
+def test_undo_takes_a_running_lesson_back_out_of_a_merge(pupil, taught_before):
+    if taught_before:
+        pupil.teach("rain", taught_before)
+    pupil.teach("birds", 4)
+    pupil("teach", label="rain", seconds=8), pupil.hear("rain", 4)
+    pupil("rename", label="rain", to="birds")
+    for label in ("rain", "birds", "rain"):
+        pupil("undo")
+        assert pupil("examples")["lesson"]["label"] == label
+    pupil.hear("rain", 4)
+    assert pupil.seconds() == {"birds": 4, "rain": 8 + taught_before}
+
+
 def test_a_double_tap_acts_once_and_is_no_failure(pupil, monkeypatch):
     monkeypatch.setattr("edged.teach.school.DOUBLE_TAP_SECONDS", 1000)
 
