@@ -47,7 +47,8 @@ class HeadBank:
         x = np.nan_to_num(self.scaling(features))
         distances = np.array([expert.distances(x) for expert in head.experts])
         unlikeness = MOST_LIKENESS - self.landmarks.likeness(head.views, features, level_dbfs)
-        return -np.log(np.stack(np.broadcast_arrays(distances + NEAREST, unlikeness), axis=-1))
+        both = np.stack(np.broadcast_arrays(distances + NEAREST, unlikeness), axis=-1)
+        return np.asarray(-np.log(both))
 
     def predict(self, inputs: Mapping[str, Array]) -> Array:
         """The probabilities that the graph should give for these inputs."""
