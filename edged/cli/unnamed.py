@@ -22,6 +22,7 @@ ACTIONS = {
 }
 _WORDS = {"name": 2, "merge": 2, "dismiss": 1, "label": 1}
 _SPANS_SHOWN = 3
+_UNDER_A_DAY = timedelta(days=1, seconds=-1)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +55,8 @@ def run(args: argparse.Namespace) -> int:
     if action == "erase":
         return follow(daemon, "erase_unnamed", {})
     if action == "label":
-        end = _moment(args.until, datetime.now().astimezone() + timedelta(minutes=1))
-        span = {"start": _moment(args.since, end).isoformat(), "end": end.isoformat()}
+        start, end = span_of(args.since, args.until, datetime.now().astimezone())
+        span = {"start": start.isoformat(), "end": end.isoformat()}
         return follow(daemon, "label_span", {"label": words[0], **span})
     if action == "dismiss":
         return follow(daemon, "dismiss", {"scene": words[0]})
@@ -74,10 +75,23 @@ def _check_taught(daemon: Remote, label: str) -> None:
         )
 
 
+def span_of(since: str, until: str, now: datetime) -> tuple[datetime, datetime]:
+    """Times of day alone name the last such span that has begun, even if it is not over yet."""
+    if not _is_time_of_day(until):
+        end = _moment(until, now)
+        return _moment(since, end), end
+    start = _moment(since, now)
+    return start, _moment(until, start + _UNDER_A_DAY)
+
+
+def _is_time_of_day(text: str) -> bool:
+    return ":" in text[:3]
+
+
 def _moment(text: str, latest: datetime) -> datetime:
     """A time of day alone is the last time that the clock showed it, up to `latest`."""
     try:
-        if ":" not in text[:3]:
+        if not _is_time_of_day(text):
             return datetime.fromisoformat(text).astimezone()
         clock = time.fromisoformat(text if text[2] == ":" else f"0{text}")
         moment = datetime.combine(latest.date(), clock)

@@ -1,6 +1,7 @@
 """Lessons and corrections: from a command, through the live audio, to the library."""
 
 import threading
+import weakref
 from collections.abc import Callable
 
 import msgspec
@@ -111,7 +112,8 @@ class Classroom:
         self._store.check_disk(size)
         self.lesson = lesson
         self._notices.note_lesson(label)
-        self._after(PATIENCE_SECONDS, lambda: self._give_up_if_deaf(lesson))
+        watched = weakref.ref(lesson)  # or the timer would keep its audio for good
+        self._after(PATIENCE_SECONDS, lambda: self._give_up_if_deaf(watched()))
         advice = " Make the sound about five times, with pauses." if request.sound else ""
         self._notices.tell(f'Listening to "{label}" for {lesson.seconds} s.{advice}')
 
@@ -177,8 +179,8 @@ class Classroom:
         self._timer.daemon = True
         self._timer.start()
 
-    def _give_up_if_deaf(self, lesson: Lesson) -> None:
-        if self.lesson is lesson and not lesson.heard:
+    def _give_up_if_deaf(self, lesson: Lesson | None) -> None:
+        if lesson and self.lesson is lesson and not lesson.heard:
             self._end_lesson("no audio came from the input")
 
     def _end_lesson(self, fault: str | None = None) -> None:

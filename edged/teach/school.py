@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ class School:
         self._classroom = Classroom(self._store, self._library, self.notices, later)
         self._unnamed = UnnamedScenes(state_dir, self._store, models, self._library, self.notices)
         self._last_done: tuple[str, commands.Nothing, float, Reply] | None = None
-        self._followed: tuple[int, Lesson, str] | None = None
+        self._followed: tuple[int, weakref.ref[Lesson], str] | None = None
         """The action that last renamed a running lesson, the lesson, and its label before."""
         self._actions: dict[str, Callable[[Any], object]] = {
             "teach": self._classroom.teach,
@@ -183,7 +184,7 @@ class School:
             if (dismissed := self._library.undo(request).dismissed) is not None:
                 self._unnamed.undo_dismissal(dismissed)
             lesson = self._classroom.lesson
-            if lesson and followed and followed[:2] == (undone, lesson):
+            if lesson and followed and (followed[0], followed[1]()) == (undone, lesson):
                 self._classroom.follow_rename(lesson.label, followed[2], lesson.kind)
 
     @contextlib.contextmanager
@@ -195,7 +196,7 @@ class School:
         if lesson and lesson.label == label:
             self._follow_labels(before)
         if lesson and lesson.label != label:
-            self._followed = self.notices.action_number, lesson, label
+            self._followed = self.notices.action_number, weakref.ref(lesson), label
 
     def _follow_labels(self, before: Index) -> None:
         """If a label went over to another name as a whole, so does its running lesson."""

@@ -5,11 +5,12 @@ import contextlib
 import msgspec
 import numpy as np
 
-from edged.analysers.sounds.taught import TaughtSound, learn, sound_plugins
+from edged.analysers.sounds.taught import TaughtSound, sound_plugins
 from edged.dsp.frontend import Numerics
 from edged.errors import EdgedError
 from edged.features import registry
 from edged.features.pipeline import Step
+from edged.teach.learner import learn_apart
 from edged.teach.lesson import MUTED, Lesson, Taken
 from edged.teach.moment import Moment, Syllabus
 from edged.teach.store import Store
@@ -44,8 +45,9 @@ class SoundLesson(Lesson):
     def take(self) -> Taken:
         if not any(step.window.signal.has_sound for step in self._steps):
             raise EdgedError(self.fault or MUTED)
+        rate = self._steps[-1].rate
         try:
-            sound = learn(self.label, self._steps)
+            sound = learn_apart([step.pcm for step in self._steps if step.rate == rate], rate)
         except EdgedError as error:
             raise EdgedError(self.fault or str(error)) from error
         remark = f"The sound was heard {sound.repeats} times, and is listened for from now on."

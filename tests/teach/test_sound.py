@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from edged.analysers.sounds.analyser import SoundsAnalyser
 from edged.analysers.sounds.findings import SoundSpan
 from edged.analysers.sounds.settings import SoundsSettings
 from edged.errors import EdgedError, UsageError
+from edged.teach.sound import SoundLesson
 from edged.teach.store import Store
 from tests.rigs.lessons import RATE
 
@@ -49,8 +52,17 @@ def test_a_sound_is_taught_found_renamed_undone_and_forgotten(backbone, make_pup
 def test_a_lesson_without_repeats_keeps_nothing(backbone, pupil):
     pupil("teach", label="bell", sound=True, seconds=10)
     pupil.feed(ringing(10, []))
-    assert "Nothing was kept" in pupil.settle()
+    assert 'Nothing was kept of "bell": no sound stood out' in pupil.settle()
     assert names(pupil) == []
+    gc.collect()
+    assert not any(type(held) is SoundLesson for held in gc.get_objects()), "its audio is held"
+
+
+def test_a_learner_that_dies_costs_only_the_lesson(backbone, pupil, monkeypatch):
+    monkeypatch.setattr("sys.executable", "false")
+    pupil("teach", label="bell", sound=True, seconds=10)
+    pupil.feed(ringing(10, [1, 4, 7]))
+    assert "the process that learns a sound failed" in pupil.settle()
 
 
 def test_without_the_backbone_a_sound_is_refused_before_listening(pupil):

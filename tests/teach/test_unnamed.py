@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edged.analysers.scene.decision import Verdict, judge_recording
+from edged.cli.unnamed import span_of
 from edged.demo.scenes import generate
 from edged.errors import EdgedError
 from edged.model.backbone import layout
@@ -147,6 +148,24 @@ def test_identical_windows_are_one_group(count):
     grouping = Grouping()
     grouping.add(np.ones((count, 5)), [False] * count)
     assert grouping.groups().tolist() == [0] * count
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "start", "end"),
+    [
+        ("14:00", "15:00", "04T14:00", "04T15:00"),
+        ("9:00", "10:00", "04T09:00", "04T10:00"),
+        ("20:15", "21:00", "03T20:15", "03T21:00"),
+        ("23:30", "0:30", "03T23:30", "04T00:30"),
+        ("2027-01-02T18:00", "19:00", "02T18:00", "02T19:00"),
+        ("18:00", "2027-01-02T19:00", "02T18:00", "02T19:00"),
+    ],
+)
+def test_times_of_day_name_the_last_span_that_has_begun(since, until, start, end):
+    def local(text):
+        return datetime.fromisoformat(f"2027-01-{text}").astimezone()
+
+    assert span_of(since, until, local("04T14:39")) == (local(start), local(end))
 
 
 def test_the_words_for_a_scene():
