@@ -290,7 +290,8 @@ def test_damage_that_the_page_finds_is_repaired(tmp_path):
     fill_days(tmp_path, [1], per_day=500)
     with closing(Journal(tmp_path, HistorySettings(keep_days=36_500))) as journal:
         journal.sync()
-        path.write_bytes(bytes(200) + path.read_bytes()[200:])
+        with path.open("r+b") as damaged:  # in place, since the journal may be reading it
+            damaged.write(bytes(200))
         assert len(contents(journal.history)) == 500
         assert "was damaged" in journal.problem
 
