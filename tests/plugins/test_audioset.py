@@ -56,6 +56,11 @@ def test_gain_does_not_matter(backbone):
     assert np.abs(frames(generate("machine", 4, rate=RATE)) - frames(pcm)).max() > 0.1
 
 
+def test_a_dc_offset_does_not_matter(backbone):
+    pcm = generate("birds", 4, rate=RATE) / 10
+    np.testing.assert_allclose(frames(pcm + 0.05), frames(pcm), atol=2e-3)
+
+
 @pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000, 192000])
 def test_the_front_end_agrees_between_rates(rate):
     samples = soxr.resample(hiss(2)[:, 0], RATE, 8000)[:16000]

@@ -51,9 +51,9 @@ def classify(network: Network, power: Array, earlier: Answer | None = None) -> A
 
 
 def describe(network: Network, samples: Array, rate: int, earlier: Answer | None = None) -> Answer:
-    """The answer to 2 s of mono float32 samples, whatever their level."""
+    """The answer to 2 s of mono float32 samples, whatever their level and DC offset."""
     front_end = mel.front_end(rate)
-    power = front_end.power(samples)
+    power = front_end.power(samples - samples.mean())
     mean_square = max(front_end.mean_square(power), 10 ** (QUIETEST_DBFS / 10))
     power *= 10 ** (LEVEL_DBFS / 10) / mean_square
     return classify(network, power, earlier)
