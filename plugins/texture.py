@@ -4,9 +4,11 @@ A frame lasts 100 ms. It holds five looks, 20 ms apart, at the levels of 42 band
 25 Hz bins; and its lowest 500 Hz in 2.5 Hz bins. All are in dB.
 """
 
+import math
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -35,13 +37,17 @@ MODULATIONS = {
     "tilt": ([1], [0.1, 0.8, 3, 10, 26]),
     "shimmer": ([2, 3, 4, 5], [0.1, 0.5, 2, 6, 26]),
 }
-ENVELOPE_SPREADS = ("dip", "step", "kurtosis", "slow_kurtosis")
-ENVELOPE_SHAPES = ("rising", "skew")
 
 _LEVELS = slice(0, LOOKS * BANDS)
 _FINE = slice(_LEVELS.stop, _LEVELS.stop + BINS)
 _HUM = slice(_FINE.stop, _FINE.stop + HUM_BINS)
-_UNSTEADY = slice(1, 13)
+_UNSTEADY = slice(1, 13)  # the bins from 25 to 300 Hz
+_MODULATION_LOOKS = 10 * LOOKS_PER_SECOND  # windows are padded to a multiple of this
+_LOG_FLOOR = 1e-3
+_SQUARE_FLOOR_DB2 = 1e-4  # keeps a level that never moves from dividing by zero
+_LEAST_PEAK_DB = 0.1
+_KURTOSIS_OFFSET = 0.9  # kurtosis is at least 1, and its logarithm should resolve that end
+_AGREEMENT_LIMIT = 0.97  # keeps arctanh finite for groups that move as one
 _BASS_EDGES = np.concatenate([np.arange(1, 21), np.arange(21, 62, 2)])
 _BASS_HZ = (_BASS_EDGES[:-1] + _BASS_EDGES[1:] - 1) / 2 * BIN_HZ
 _RUMBLE = np.arange(2, 12)
@@ -61,14 +67,87 @@ RIPPLES = {
 }
 _RIPPLE_SIZES = np.concatenate([np.diff(edges) for edges, _, _ in RIPPLES.values()])
 _RIPPLE_STARTS = np.cumsum(_RIPPLE_SIZES) - _RIPPLE_SIZES
-_PEAKED = np.repeat([name != "wide" for name in RIPPLES], [len(r[2]) for r in RIPPLES.values()])
+_RIPPLE_BINS = np.concatenate([np.arange(edges[0], edges[-1]) for edges, _, _ in RIPPLES.values()])
+_RIPPLE_GAPS = np.concatenate([[gap] * np.ptp(edges) for edges, gap, _ in RIPPLES.values()])
+_PEAKED_RIPPLES = ("narrow", "hum")
+_PEAKED = np.array(
+    [name in _PEAKED_RIPPLES for name, (_, _, tops) in RIPPLES.items() for _ in tops]
+)
 _MAINS = (MAINS_HZ / HUM_BIN_HZ).astype(int) - HUM_REGIONS[-1]  # counted from the end
+
+
+class _Window(NamedTuple):
+    """What the families of features are worked out from."""
+
+    frames: Array
+    mean: Array
+    bands: Array
+    cosines: Array
+    """Across each group's bands, less their mean over time: (groups * cosines, looks)."""
+    ripple: Array
+    """Of the mean frame, in the order of `RIPPLES`."""
+
+    @classmethod
+    def of(cls, frames: Array) -> "_Window":
+        mean = column_means(frames)
+        bands = column_means(mean[_LEVELS].reshape(LOOKS, BANDS))
+        cosines = _COSINES @ frames[:, _LEVELS].reshape(-1, BANDS).T
+        cosines -= (_COSINES @ bands)[:, None]
+        neighbours = mean[_RIPPLE_BINS - _RIPPLE_GAPS] + mean[_RIPPLE_BINS + _RIPPLE_GAPS]
+        return cls(frames, mean, bands, cosines, mean[_RIPPLE_BINS] - neighbours * 0.5)
+
+
+_Values = Callable[[_Window], Array]
+_FAMILIES: list[tuple[list[Column], _Values]] = []
+"""In the order of the summary, which is that of this file."""
+
+
+def _family(*columns: list[Column]) -> Callable[[_Values], _Values]:
+    """Names the values that the function below it gives."""
+
+    def register(values: _Values) -> _Values:
+        _FAMILIES.append(([column for part in columns for column in part], values))
+        return values
+
+    return register
+
+
+def _named(name: str, tops: Array) -> list[Column]:
+    return [Column(f"{name}{top:.0f}", top) for top in tops.round().tolist()]
 
 
 def _log(x: Array) -> Array:
     """Spreads are skewed; their logarithms are near enough to Gaussian for a linear model."""
-    result: Array = np.log(x + 1e-3)
+    result: Array = np.log(x.astype(np.float64) + _LOG_FLOOR)
     return result
+
+
+@_family(
+    _named("band", EDGES[2:]),
+    _named("bass", _BASS_HZ),
+    [Column(f"rumble{hz:g}", hz) for hz in _RUMBLE_HZ.tolist()],
+)
+def _spectrum(window: _Window) -> Array:
+    return np.concatenate([window.bands, column_means(window.mean[_LOW_PAIRS])])
+
+
+@_family(*(_named(f"{name}_rough", tops) for name, (_, _, tops) in RIPPLES.items()))
+def _roughness(window: _Window) -> Array:
+    """What machines and rooms leave in the mean spectrum: the mean square of its ripple."""
+    return _log(np.add.reduceat(np.square(window.ripple), _RIPPLE_STARTS) / _RIPPLE_SIZES)
+
+
+@_family(*(_named(f"{name}_tone", RIPPLES[name][2]) for name in _PEAKED_RIPPLES))
+def _tones(window: _Window) -> Array:
+    """The highest steady peak in each region."""
+    peaks = np.maximum.reduceat(window.ripple, _RIPPLE_STARTS)[_PEAKED]
+    return _log(np.maximum(peaks, _LEAST_PEAK_DB))
+
+
+@_family(_named("unsteady", np.arange(BINS)[_UNSTEADY] * BIN_HZ))
+def _unsteadiness(window: _Window) -> Array:
+    _, deviations = moments(window.frames[:, _FINE][:, _UNSTEADY])
+    return _log(deviations)
 
 
 @cache
@@ -84,77 +163,55 @@ def _modulation_pooling(size: int) -> tuple[Array, Array]:
     return by_rate.astype(np.float32, "C"), by_cosine.astype(np.float32)
 
 
-def modulation(cosines: Array) -> Array:
-    """Energy shaped (rate bands, groups), from centred (groups * cosines, looks)."""
+@_family(
+    *(
+        _named(f"{name}{rate}hz.", GROUP_TOPS)
+        for name, (_, edges) in MODULATIONS.items()
+        for rate in edges[:-1]
+    )
+)
+def _modulation(window: _Window) -> Array:
+    """The energy in each band of rates, for each group."""
+    cosines = window.cosines
     rows, looks = cosines.shape
-    size = -(-looks // 500) * 500
+    size = math.ceil(looks / _MODULATION_LOOKS) * _MODULATION_LOOKS
     if looks < size:
         cosines = np.hstack([cosines, np.zeros((rows, size - looks), np.float32)])
     by_rate, by_cosine = _modulation_pooling(size)
     parts = np.fft.rfft(cosines, norm="ortho").view(np.float32)
     parts *= parts
     energy = (parts @ by_rate).reshape(-1, GROUP, by_rate.shape[1])
-    return np.asarray(np.einsum("gcr,cr->rg", energy, by_cosine) * (size / looks))
+    return _log(np.einsum("gcr,cr->rg", energy, by_cosine).ravel() * (size / looks))
 
 
-def envelope(levels: Array) -> tuple[list[Array], list[Array]]:
-    """From (groups, looks) in dB: `ENVELOPE_SPREADS`; then `ENVELOPE_SHAPES` and the agreements."""
+@_family(
+    *(_named(name, GROUP_TOPS) for name in ("dip", "step", "kurtosis", "slow_kurtosis")),
+    *(_named(name, GROUP_TOPS) for name in ("rising", "skew")),
+    _named("near_agreement", GROUP_TOPS[1:]),
+    _named("far_agreement", GROUP_TOPS[2:]),
+)
+def _envelope(window: _Window) -> Array:
+    """How each group's level moves from look to look, and how far groups move together."""
+    levels = window.cosines[::GROUP]
     ranked, count = np.sort(levels), levels.shape[1]
     steps, strides = levels[:, 1:] - levels[:, :-1], levels[:, LOOKS:] - levels[:, :-LOOKS]
-    spread = np.sqrt(np.vecdot(steps, steps) / count + 1e-4)
-    unit = steps / spread[:, None]
-    squares, slow_squares = unit * unit, strides * strides + 1e-4
-    agreement = np.arctanh(unit @ unit.T * (0.97 / count))
-    spreads = [
-        ranked[:, count // 2] - ranked[:, count // 20],
-        column_means(np.abs(steps).T),
-        np.maximum(np.vecdot(squares, squares) / count - 0.9, 0.1),
-        column_means(np.square(slow_squares).T) / column_means(slow_squares.T) ** 2 - 0.9,
-    ]
-    rising = column_means(np.tanh(3 * unit).T)
+    unit = steps / np.sqrt(np.vecdot(steps, steps) / count + _SQUARE_FLOOR_DB2)[:, None]
+    squares, slow_squares = unit * unit, (strides * strides + _SQUARE_FLOOR_DB2).T
+    dip = ranked[:, count // 2] - ranked[:, count // 20]  # the median over the 5th percentile
+    step = column_means(np.abs(steps).T)
+    kurtosis = np.maximum(np.vecdot(squares, squares) / count - _KURTOSIS_OFFSET, 0.1)
+    slow_kurtosis = column_means(np.square(slow_squares)) / column_means(slow_squares) ** 2
+    spreads = np.concatenate([dip, step, kurtosis, slow_kurtosis - _KURTOSIS_OFFSET])
+    rising = column_means(np.tanh(3 * unit).T)  # a soft sign of each step
     skew = np.arcsinh(np.vecdot(squares, unit) * (2 / count))
-    return spreads, [rising, skew, agreement.diagonal(1), agreement.diagonal(2)]
+    agreement = np.arctanh(unit @ unit.T * (_AGREEMENT_LIMIT / count))
+    near_agreement, far_agreement = agreement.diagonal(1), agreement.diagonal(2)
+    return np.concatenate([_log(spreads), rising, skew, near_agreement, far_agreement])
 
 
-def steady_tones(mean: Array) -> tuple[list[Array], Array]:
-    """What machines and rooms leave in a mean frame: roughness and peaks, then the mains lines."""
-    bins, below, above = (
-        np.concatenate(
-            [mean[e[0] + side * gap : e[-1] + side * gap] for e, gap, _ in RIPPLES.values()]
-        )
-        for side in (0, -1, 1)
-    )
-    ripple = bins - (below + above) * 0.5
-    roughness = np.add.reduceat(ripple * ripple, _RIPPLE_STARTS) / _RIPPLE_SIZES
-    peaks = np.maximum(np.maximum.reduceat(ripple, _RIPPLE_STARTS)[_PEAKED], 0.1)
-    return [roughness, peaks], np.arcsinh(ripple[_MAINS])
-
-
-def _named(name: str, tops: Array) -> list[Column]:
-    return [Column(f"{name}{top:.0f}", top) for top in tops.round().tolist()]
-
-
-@cache
-def _columns() -> list[Column]:
-    ripples = [(name, tops) for name, (_, _, tops) in RIPPLES.items()]
-    return [
-        *_named("band", EDGES[2:]),
-        *_named("bass", _BASS_HZ),
-        *(Column(f"rumble{hz:g}", hz) for hz in _RUMBLE_HZ.tolist()),
-        *(c for name, tops in ripples for c in _named(f"{name}_rough", tops)),
-        *(c for name, tops in ripples if name != "wide" for c in _named(f"{name}_tone", tops)),
-        *_named("unsteady", np.arange(BINS)[_UNSTEADY] * BIN_HZ),
-        *(
-            column
-            for name, (_, edges) in MODULATIONS.items()
-            for rate in edges[:-1]
-            for column in _named(f"{name}{rate}hz.", GROUP_TOPS)
-        ),
-        *(c for name in ENVELOPE_SPREADS + ENVELOPE_SHAPES for c in _named(name, GROUP_TOPS)),
-        *_named("near_agreement", GROUP_TOPS[1:]),
-        *_named("far_agreement", GROUP_TOPS[2:]),
-        *_named("mains", MAINS_HZ),
-    ]
+@_family(_named("mains", MAINS_HZ))
+def _mains(window: _Window) -> Array:
+    return np.asarray(np.arcsinh(window.ripple[_MAINS]))
 
 
 class Texture(Plugin, frozen=True):
@@ -193,22 +250,15 @@ class Texture(Plugin, frozen=True):
         return run
 
     def columns(self) -> list[Column]:
-        return list(_columns())
+        return [column for columns, _ in _FAMILIES for column in columns]
 
     def summarise(self, frames: Array) -> Array:
-        mean = column_means(frames)
-        bands = column_means(mean[_LEVELS].reshape(LOOKS, BANDS))
-        cosines = _COSINES @ frames[:, _LEVELS].reshape(-1, BANDS).T
-        cosines -= (_COSINES @ bands)[:, None]
-        tones, mains = steady_tones(mean)
-        _, unsteadiness = moments(frames[:, _FINE][:, _UNSTEADY])
-        spreads, shapes = envelope(cosines[::GROUP])
-        skewed = np.concatenate([*tones, unsteadiness, modulation(cosines).ravel(), *spreads])
-        return np.concatenate([bands, column_means(mean[_LOW_PAIRS]), _log(skewed), *shapes, mains])
+        window = _Window.of(frames)
+        return np.concatenate([values(window) for _, values in _FAMILIES])
 
     def colouring(self, response: Response) -> Array:
         levels = response(np.concatenate([EDGES[1:-1], _BASS_HZ, _RUMBLE_HZ]))
-        return np.pad(levels, (0, len(_columns()) - len(levels)))
+        return np.pad(levels, (0, len(self.columns()) - len(levels)))
 
 
 @hookimpl
