@@ -39,12 +39,13 @@ Result = TypeVar("Result")
 
 
 def classify(
-    audio: PathLike | Array,
+    path_or_array: PathLike | Array,
     rate: float | None = None,
     model: PathLike = "starter",
     **options: Unpack[Options],
 ) -> Classification:
     """The scene of one file, or of an array shaped (samples,) or (samples, channels)."""
+    audio = path_or_array
     if not isinstance(audio, str | os.PathLike | np.ndarray):
         raise wrong("audio", "a path or a NumPy array", audio)
     if not _is_one_recording(audio):
@@ -163,7 +164,10 @@ def _heard(
     for path in paths:
         if not isinstance(path, str | os.PathLike):
             raise wrong("audio", "a path, a list of paths or a NumPy array", path)
-        names.append(os.fsdecode(path))
+        as_path(path, "audio")
+        names.append(os.fspath(path))
+    if not names:
+        raise UsageError("the list of paths is empty. Name a file or a folder.")
     _check_no_rate(rate)
     found: list[tuple[Result, str | None]] = []
     with closing(run_job(job, kind, names, find_recordings(names), jobs, scheduler)) as outcomes:

@@ -39,6 +39,8 @@ def wrong(name: str, wanted: str, value: object) -> UsageError:
 def as_path(value: object, name: str) -> Path:
     if not isinstance(value, str | os.PathLike) or not isinstance(os.fspath(value), str):
         raise wrong(name, "a path", value)
+    if "\0" in os.fspath(value):
+        raise wrong(name, "a path", value)
     return Path(value)
 
 
@@ -61,7 +63,7 @@ def as_names(value: object, name: str) -> tuple[str, ...]:
 
 
 def as_numerics(value: object) -> Numerics:
-    if value not in get_args(Numerics):
+    if not isinstance(value, str) or value not in get_args(Numerics):
         raise wrong("numerics", '"float32" or "fixed"', value)
     return cast(Numerics, value)
 

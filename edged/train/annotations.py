@@ -184,7 +184,7 @@ def _audacity(path: Path) -> Iterator[Mark]:
             if len(cells) < 2:
                 raise EdgedError("it needs a start, an end and a label, with tabs between them.")
             # A label can be dragged to before the start of the audio.
-            start, end = (0.0 if cell.startswith("-") else seconds(cell) for cell in cells[:2])
+            start, end = (0.0 if re.match(r"-\d", cell) else seconds(cell) for cell in cells[:2])
         label = cells[2] if len(cells) > 2 else ""
         yield Mark(line, "", start, end, label, label.startswith(SOUND_PREFIX))
 

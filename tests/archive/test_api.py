@@ -73,6 +73,10 @@ def test_sounds_are_those_of_classify_and_need_no_model(cards, monkeypatch):
     ("call", "message"),
     [
         (lambda pcm: edged.classify(pcm), "needs its sample rate"),
+        (lambda pcm: edged.classify(path_or_array=pcm), "needs its sample rate"),
+        (lambda pcm: edged.classify(pcm, RATE, numerics=pcm), "numerics must be"),
+        (lambda pcm: edged.classify("a\0.wav"), "must be a path"),
+        (lambda pcm: edged.timeline([]), "list of paths is empty"),
         (lambda pcm: edged.classify(pcm, "48k"), "rate must be a number"),
         (lambda pcm: edged.classify(pcm, 48), "from 4000 to 384000"),
         (lambda pcm: edged.classify(pcm[:100], RATE), "too short"),

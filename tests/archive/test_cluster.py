@@ -18,6 +18,7 @@ from edged.archive.jobs import classify_job
 from edged.archive.runner import run_files
 from edged.cli import main
 from edged.errors import EdgedError
+from edged.train.cli import main as train
 from tests.rigs.orders import obey, orders, starts, wait_until
 
 
@@ -71,6 +72,10 @@ def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(
         remote = main([*words, "--scheduler", address]), capsys.readouterr().out
         assert (*remote, caplog.messages[-1]) == local
         assert len(local[1].splitlines()) == 4
+
+        for name, where in (("a", ["--jobs", "1"]), ("b", ["--scheduler", address])):
+            assert train(["discover", "forest", "--out", f"{tmp_path}/{name}.csv", *where]) == 0
+        assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
 
         (tmp_path / "go").unlink()
         before = len(starts(files[2]))
