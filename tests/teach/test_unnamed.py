@@ -95,6 +95,14 @@ def test_sound_that_has_a_label_is_not_listed_but_can_be_relabelled(
         pupil("label_span", label="shower", start=start - 500, end=start - 100)
 
 
+def test_sound_that_has_a_label_does_not_make_the_list_afresh(make_pupil, scene_model, monkeypatch):
+    pupil, searches = make_pupil(scene_model), []
+    monkeypatch.setattr("edged.teach.unnamed.scenes.find", lambda _: searches.append(1) or [])
+    for scene, so_far in (("rain", 1), ("rain", 1), ("uncertain", 2)):
+        visit(pupil, "rain", 14, Verdict(scene))
+        assert (scenes(pupil), len(searches)) == ([], so_far)
+
+
 def test_summaries_stay_within_their_age_and_size(pupil, monkeypatch):
     for _ in range(10):
         visit(pupil, "rain", 12)

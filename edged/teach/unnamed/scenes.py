@@ -132,7 +132,7 @@ class UnnamedScenes:
         if self._found is None or time.time() - self._found_at > _DAY_SECONDS:
             return True
         known = sum(len(found.keys) for found in self._found.values())
-        return self._summaries.added - self._added_when_found > _GROWTH_TO_REGROUP * known
+        return self._summaries.unnamed_added - self._added_when_found > _GROWTH_TO_REGROUP * known
 
     def _regroup(self) -> None:
         groups = [
@@ -141,7 +141,8 @@ class UnnamedScenes:
             if found.seconds >= SHORTEST_SECONDS and len(found.keys) >= FEWEST_SUMMARIES
         ]
         self._found = dict(zip(self._numbers.match([g.keys for g in groups]), groups, strict=True))
-        self._added_when_found, self._found_at = self._summaries.added, max(self._now, time.time())
+        self._added_when_found = self._summaries.unnamed_added
+        self._found_at = max(self._now, time.time())
         give_back_memory()
 
     def _listed(self) -> dict[int, Found]:

@@ -56,7 +56,7 @@ class Summaries:
     """Each file is a batch, and is named by the Unix time of its first summary."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.added = folder, 0
+        self.folder, self.unnamed_added = folder, 0
         self._open: Batch | None = None
         for partial in folder.glob(".*.partial"):
             with contextlib.suppress(OSError):
@@ -73,7 +73,7 @@ class Summaries:
             self.flush()
         self._open = self._open or Batch(plugins, window_seconds, [])
         self._open.summaries.append(summary)
-        self.added += 1
+        self.unnamed_added += not summary.named
 
     @property
     def is_fresh_batch(self) -> bool:
