@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 import numpy as np
 import pytest
 
+from edged.base.files import write_atomically
 from edged.demo.scenes import generate
 from edged.errors import EdgedError
 from edged.outputs import control
@@ -117,8 +118,8 @@ class RunningDaemon:
     def reload(self, config=None):
         """Send SIGHUP, after writing `config` if given."""
         self.status()
-        if config is not None:
-            self.config.write_text(config)
+        if config is not None:  # An earlier reload must not find the file empty.
+            write_atomically(self.config, config.encode())
         self.process.send_signal(signal.SIGHUP)
 
     def wait(self, timeout=120):
