@@ -10,6 +10,7 @@ Last, a month of windows from those days shows what the summaries take on disk a
 import argparse
 import contextlib
 import io
+import logging
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -23,13 +24,13 @@ import soundfile
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.days import RATE, Place, Visit, choose, read_places, splice, splice_briefly
+from edged.base.step import STEP_SECONDS
 from edged.features.pipeline import Pipeline, Step
 from edged.train import cli
 from edged.train.manifest import read_manifest
 from tests.rigs.lessons import Pupil
 
 MONTH_DAYS = 30
-STEPS_PER_WINDOW = 5
 SECONDS_SINCE_CHANGE = 12
 
 
@@ -137,8 +138,8 @@ def measure_month(places: Sequence[Place], random: np.random.Generator) -> None:
     """Six places again and again: sound that changes every minute, day and night."""
     for pupil in fresh_pupils(1):
         steps = play(pupil, splice(choose(places, 6, random), random))
-        # To be quick, every fifth step stands for 10 s. Its PCM only tells that length.
-        light = [replace(s, pcm=s.pcm[:10].copy(), rate=1) for s in steps[4::STEPS_PER_WINDOW]]
+        # The PCM only has to tell a step's length.
+        light = [replace(step, pcm=step.pcm[:STEP_SECONDS].copy(), rate=1) for step in steps]
         began = pupil.now
         for day in range(1, MONTH_DAYS + 1):
             while pupil.now < began + day * 86_400:
@@ -160,6 +161,7 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=8, help="for each corpus")
     parser.add_argument("--only", choices=("days", "steady", "corrections", "month"))
     args = parser.parse_args()
+    logging.disable(logging.INFO)
     for data in args.data:
         places = read_places(data, args.folds.split(","))
         print(f"{data.name}: {len(places)} recordings")

@@ -68,15 +68,14 @@ class Grouping:
             self._add(rows[part].astype(np.float32), np.asarray(follows[part], bool))
 
     def groups(self, fewest: int = 1) -> Array:
-        """Each window's group, from 0 for the largest. One of under `fewest` joins its nearest."""
+        """Each window's group, counted from 0. One of under `fewest` windows joins its nearest."""
         if self._cells is None:
             return np.zeros(0, np.intp)
         cells = self._cells.compacted()[0]  # a copy
         cells.gather(max(min(_CELLS_TO_JOIN, len(self._cell_of) // 2), 2))
         while (pair := self._next_pair(cells, fewest)) is not None:
             cells.join(*pair)
-        found = cells.owner[self._cell_of]
-        return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
+        return np.unique(cells.owner[self._cell_of], return_inverse=True)[1]
 
     def _add(self, rows: Array, follows: Array) -> None:
         before = rows[:1] if self._last is None else self._last

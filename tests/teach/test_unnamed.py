@@ -14,6 +14,7 @@ from edged.teach import describe
 from edged.teach.grouping import Grouping
 from edged.teach.settings import UnnamedSettings
 from edged.teach.unnamed import summaries
+from edged.teach.unnamed.finder import Found, worth_naming
 from tests.rigs.lessons import RATE
 
 DAY = 86_400
@@ -174,6 +175,15 @@ def test_times_of_day_name_the_last_span_that_has_begun(since, until, start, end
         return datetime.fromisoformat(f"2027-01-{text}").astimezone()
 
     assert span_of(since, until, local("04T14:39")) == (local(start), local(end))
+
+
+def test_what_only_passes_between_long_scenes_is_not_worth_naming():
+    def found(visits, each):
+        return Found([*range(3 * visits)], [(0, each)] * visits, visits * each)
+
+    quiet, kettle, doorway, once = found(9, 3600), found(2, 90), found(30, 12), found(1, 30)
+    assert worth_naming([quiet, doorway, kettle, once]) == [quiet, kettle]
+    assert worth_naming([doorway, kettle]) == [doorway, kettle]
 
 
 def test_the_words_for_a_scene():

@@ -17,6 +17,9 @@ from edged.teach.unnamed.summaries import Batch, Summaries, Summary
 
 _SAME_VISIT_SECONDS = 45
 _WINDOWS_JUDGED = 9
+_SHORTEST_SECONDS, _FEWEST_SUMMARIES = 40, 3
+_PASSING_SECONDS, _PASSING_SHARE = 20, 0.25
+"""A group with visits as brief as this, and under this share of the longest's time, is passing."""
 
 
 @dataclass
@@ -77,6 +80,23 @@ def find(stored: Summaries) -> list[Found]:
         found.setdefault(number, Found()).add(summary, same_as_last=number == last)
         last = number
     return sorted(found.values(), key=lambda group: -group.seconds)
+
+
+def worth_naming(groups: list[Found]) -> list[Found]:
+    """Without what is rare, or only passing, as the change from one scene to the next is."""
+    longest = max((group.seconds for group in groups), default=0)
+
+    def is_passing(group: Found) -> bool:
+        is_brief = group.seconds / len(group.spans) < _PASSING_SECONDS
+        return is_brief and group.seconds < _PASSING_SHARE * longest
+
+    return [
+        group
+        for group in groups
+        if group.seconds >= _SHORTEST_SECONDS
+        and len(group.keys) >= _FEWEST_SUMMARIES
+        and not is_passing(group)
+    ]
 
 
 def _follows(summary: Summary, heard_until: float) -> bool:

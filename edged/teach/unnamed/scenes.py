@@ -18,7 +18,7 @@ from edged.teach.notices import Action, Notices
 from edged.teach.settings import UnnamedSettings
 from edged.teach.store import Store
 from edged.teach.unnamed import summaries
-from edged.teach.unnamed.finder import Found, find
+from edged.teach.unnamed.finder import Found, find, worth_naming
 from edged.teach.unnamed.numbers import Numbers
 from edged.teach.unnamed.sampler import Sampler
 from edged.teach.unnamed.summaries import Summaries
@@ -26,7 +26,6 @@ from edged.teach.unnamed.taking import take_span, take_visits
 
 FOLDER = "unnamed"
 MAX_LISTED = 20
-SHORTEST_SECONDS, FEWEST_SUMMARIES = 40, 3
 _SPANS_LISTED = 200
 _GROWTH_TO_REGROUP = 0.02
 _DAY_SECONDS = 86_400
@@ -135,11 +134,7 @@ class UnnamedScenes:
         return self._summaries.unnamed_added - self._added_when_found > _GROWTH_TO_REGROUP * known
 
     def _regroup(self) -> None:
-        groups = [
-            found
-            for found in find(self._summaries)
-            if found.seconds >= SHORTEST_SECONDS and len(found.keys) >= FEWEST_SUMMARIES
-        ]
+        groups = worth_naming(find(self._summaries))
         self._found = dict(zip(self._numbers.match([g.keys for g in groups]), groups, strict=True))
         self._added_when_found = self._summaries.unnamed_added
         self._found_at = max(self._now, time.time())

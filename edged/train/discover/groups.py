@@ -39,7 +39,7 @@ class Visit(NamedTuple):
 
 @dataclass
 class Group:
-    label: str
+    label: str = ""
     visits: list[Visit] = field(default_factory=list)
     typical: list[Visit] = field(default_factory=list)
     """The stretches nearest to its centre, each from a visit of its own."""
@@ -75,9 +75,7 @@ class Collection:
         tallies = [_Tally() for _ in range(numbers.max(initial=-1) + 1)]
         for _, survey, number, rows in self._visits(numbers):
             tallies[number].add(survey, rows)
-        groups = [
-            Group(f"scene {n}", sounds_like=t.sounds_like()) for n, t in enumerate(tallies, 1)
-        ]
+        groups = [Group(sounds_like=tally.sounds_like()) for tally in tallies]
         nearest: list[list[tuple[float, Visit]]] = [[] for _ in groups]
         for visit, survey, number, rows in self._visits(numbers):
             groups[number].visits.append(visit)
@@ -88,6 +86,9 @@ class Collection:
             nearest[number] = heapq.nsmallest(TYPICAL_SPANS, kept, key=lambda item: item[0])
         for group, own in zip(groups, nearest, strict=True):
             group.typical = [visit for _, visit in own]
+        groups.sort(key=lambda group: -group.seconds)
+        for number, group in enumerate(groups, 1):
+            group.label = f"scene {number}"
         return groups
 
     def _visits(self, numbers: Array) -> Iterator[tuple[Visit, Survey, int, slice]]:
