@@ -16,6 +16,8 @@ _FLOOR_PLUGIN = "mspc"
 """The first half of its summary is the mean noise floor in each band."""
 _FLOOR_WEIGHT = 0.8
 """What a floor adds to a squared distance, if it differs by the world's deviation in each band."""
+_FEWEST_WINDOWS = 2, 4
+"""The range of what it takes to be more than a scrap."""
 _CELLS = 128
 _CELLS_TO_JOIN = 48
 _SAME_SCENE = 0.37
@@ -76,6 +78,14 @@ class Grouping:
         while (pair := self._next_pair(cells, fewest)) is not None:
             cells.join(*pair)
         return np.unique(cells.owner[self._cell_of], return_inverse=True)[1]
+
+    def groups_without_scraps(self) -> Array:
+        """A scrap has a few windows, and under half as many as is usual. It joins its nearest."""
+        found = self.groups()
+        if not len(found):
+            return found
+        usual = np.median(np.bincount(found)[found])
+        return self.groups(fewest=int(np.clip(np.ceil(usual / 2), *_FEWEST_WINDOWS)))
 
     def _add(self, rows: Array, follows: Array) -> None:
         before = rows[:1] if self._last is None else self._last

@@ -13,7 +13,7 @@ from edged.features.pipeline import Window
 from edged.plugin import Plugin
 from edged.teach.grouping import points
 
-FEWEST_STEPS, MOST_STEPS = 2, 7
+FEWEST_STEPS, MOST_STEPS = 3, 7
 _COST_OF_A_CUT = 1.0
 """In scatter among the steps' points. Steady sound saves less than this by a cut."""
 _STEPS_HELD = 6 * MOST_STEPS
@@ -86,13 +86,13 @@ def _windows(parts: list[list[Window]], plugins: Mapping[str, Plugin]) -> list[W
 def _shift(before: list[Window], after: list[Window]) -> float:
     """How many seconds later than between these steps the sound changes.
 
-    That is a step at most, and leaves each stretch at least half of its length.
+    That is a step at most, and leaves each stretch at least a third of its length.
     """
     if _QUICK_PLUGIN not in before[-1].frames or after[-1].end - after[0].end < STEP_SECONDS:
         return 0.0
     old, new = (np.concatenate([s.frames[_QUICK_PLUGIN] for s in part]) for part in (before, after))
     per_step = len(before[-1].frames[_QUICK_PLUGIN])
-    reach = min(per_step, len(old) // 4, len(new) // 4)
+    reach = min(per_step, len(old) // 3, len(new) // 3)
     near = np.concatenate([old[-reach:], new[:reach]])
     for_old = _log_likelihood(near, old[:-reach]) - _log_likelihood(near, new[reach:])
     gains = np.append(0, np.cumsum(for_old))

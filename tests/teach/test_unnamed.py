@@ -152,6 +152,15 @@ def test_clear_scenes_are_grouped_whatever_their_number_and_the_parts(count, sta
     )
 
 
+@pytest.mark.parametrize(("usual", "small", "groups"), [(9, 3, 3), (4, 2, 4), (200, 4, 4)])
+def test_a_scrap_joins_its_nearest_but_a_short_scene_does_not(usual, small, groups):
+    rows = np.eye(4).repeat([usual, usual, usual, small], axis=0)
+    grouping = Grouping()
+    grouping.add(rows, [False] * len(rows))
+    assert len({*grouping.groups()}) == 4
+    assert len({*grouping.groups_without_scraps()}) == groups
+
+
 @pytest.mark.parametrize("count", [0, 1, 2, 300])
 def test_identical_windows_are_one_group(count):
     grouping = Grouping()

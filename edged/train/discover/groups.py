@@ -19,7 +19,6 @@ from edged.train.discover.survey import Survey
 
 TYPICAL_SPANS = 3
 _LIKELY_SOUNDS = 3
-_FEWEST_STRETCHES = 3
 
 
 class Visit(NamedTuple):
@@ -71,7 +70,7 @@ class Collection:
 
     def groups(self) -> list[Group]:
         """The largest first."""
-        numbers = self._grouping.groups(_FEWEST_STRETCHES)
+        numbers = self._grouping.groups_without_scraps()
         tallies = [_Tally() for _ in range(numbers.max(initial=-1) + 1)]
         for _, survey, number, rows in self._visits(numbers):
             tallies[number].add(survey, rows)
