@@ -32,14 +32,14 @@ class _Piece(NamedTuple):
 
 
 class Shares:
-    """Energy from before the first verdict counts for that verdict's scene.
+    """Energy that has no scene yet, at the start or after zeros, counts for the next one.
 
     A sound has all the energy of the time during which it was on, so sounds may overlap.
     """
 
     def __init__(self) -> None:
         self._scene: str | None = None
-        self._unnamed = 0.0
+        self._unnamed, self._after_zeros = 0.0, False
         self._by_scene: defaultdict[str, float] = defaultdict(float)
         self._by_sound: defaultdict[str, float] = defaultdict(float)
         self._recent: deque[_Piece] = deque()
@@ -50,8 +50,8 @@ class Shares:
         """Take what the other analysers found in a step, before that step's pieces."""
         for finding in findings:
             if isinstance(finding, Verdict):
-                # A gated input says no_input between its sounds, which were input all the same.
-                self._scene = UNCERTAIN if finding.scene == NO_INPUT else finding.scene
+                self._after_zeros = finding.scene == NO_INPUT
+                self._scene = None if self._after_zeros else finding.scene
             elif isinstance(finding, SoundChange) and finding.on:
                 self._on.add(finding.sound)
                 counted = self._counted_until.get(finding.sound, 0.0)
@@ -79,6 +79,8 @@ class Shares:
     def take(self, total: float) -> tuple[dict[str, float], dict[str, float]]:
         """Each scene's and each sound's share of `total`, the energy since the last call."""
         self._count_all()
+        if self._after_zeros:  # sound that has no verdict yet was input all the same
+            self._by_scene[UNCERTAIN] += self._unnamed
         by_scene, by_sound = _shares(self._by_scene, total), _shares(self._by_sound, total)
         self._by_scene.clear()
         self._by_sound.clear()
@@ -99,4 +101,5 @@ class Shares:
 
 
 def _shares(energies: dict[str, float], total: float) -> dict[str, float]:
-    return {name: round(min(part / total, 1), 3) for name, part in energies.items() if part > 0}
+    shares = {name: round(min(part / total, 1), 3) for name, part in energies.items() if part > 0}
+    return {name: share for name, share in shares.items() if share}

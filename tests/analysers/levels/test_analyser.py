@@ -134,6 +134,15 @@ def test_the_energy_is_shared_out_by_scene_and_by_sound():
     assert (second.energy_by_scene, second.energy_by_sound) == ({"street": 1}, {"music": 1})
 
 
+@pytest.mark.parametrize(("settles", "scene"), [(True, "home"), (False, "uncertain")])
+def test_sound_after_zeros_counts_for_its_scene_and_never_for_no_input(settles, scene):
+    pcm, analyser = np.vstack([0 * noise(4), noise(10), 0 * noise(4)]), LevelsAnalyser(None, 60)
+    for step in Pipeline({}, RATE, 1).steps(pcm):
+        end = step.window.end
+        analyser.hear(step, end, [Verdict("home" if settles and 8 <= end <= 14 else "no_input")])
+    assert analyser.finish()[0].energy_by_scene == {scene: 1}
+
+
 @pytest.mark.parametrize("value", [-26, math.nan, math.inf])
 def test_an_impossible_full_scale_is_refused(value):
     with pytest.raises(msgspec.ValidationError):
