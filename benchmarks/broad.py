@@ -37,6 +37,11 @@ CLASSES = {
 OWN_WEIGHT = 0.2
 """Beside 1 for each of the backbone's opinions, which carry over better between recorders."""
 CLASS_SHRINKAGE, OWN_SHRINKAGE = 2.0, 0.1
+LONE_SHRINKAGE = 0.3
+"""Of the other plugins' opinion where it stands alone, without the backbone."""
+LONE_WATER_GAIN = 1.5
+"""Water was learned from 75 recordings, and most labels from under 8. One sharpness for all would
+leave that opinion as unsure of plain rain as it rightly is of the others."""
 PLACED_SHARE = 0.75
 """Of each label's weight, that of the recordings in generated surroundings."""
 LIKENESS_LEEWAY = 0.25
@@ -71,14 +76,15 @@ class Broad(Classifier, frozen=True):
 
         def head(plan: HeadPlan, rows: Array) -> FittedHead:
             data = x[rows], table.truth[rows], weights[rows] / weights[rows].sum()
-            opinions = []
+            opinions, alone = [], not plan.columns[logits].any()
             if (own := plan.columns & ~embedded).any():
-                opinions.append(OWN_WEIGHT * _discriminant(*data, own, OWN_SHRINKAGE))
-            if plan.columns[logits].any():
+                shrinkage = LONE_SHRINKAGE if alone else OWN_SHRINKAGE
+                opinions.append(OWN_WEIGHT * _discriminant(*data, own, shrinkage))
+            if not alone:
                 opinions.append(_discriminant(*data, logits, CLASS_SHRINKAGE))
                 opinions.append(_by_classes(data[0], data[2], logits, scaling.scale))
             least = least_likeness(plan.columns) - LIKENESS_LEEWAY
-            expert = _projection(sum(opinions), data[0])
+            expert = _projection(sum(opinions), data[0], LONE_WATER_GAIN if alone else 1)
             return FittedHead([expert], None, landmarks.views(plan.columns), least)
 
         heads, splits = [], list(table.splits(task.seed))
@@ -143,9 +149,10 @@ def _by_classes(x: Array, weights: Array, logits: Array, scale: Array) -> Array:
     return opinion
 
 
-def _projection(opinion: Array, x: Array) -> Projection:
+def _projection(opinion: Array, x: Array, water_gain: float) -> Projection:
     """The same ranking as a distance: the label with the highest score is the nearest."""
     opinion = opinion - opinion.mean(axis=1, keepdims=True)
     opinion *= _SPREAD / _scores(opinion, x).std()
+    opinion[:, list(CLASSES).index("water")] *= water_gain
     prototypes = np.eye(len(CLASSES)) - opinion[-1]
     return Projection(stored_form(opinion[:-1]), stored_form(prototypes[:, None]))
