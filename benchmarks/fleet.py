@@ -19,6 +19,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from edged.base.clock import iso
 from edged.demo.scenes import SCENES, generate
 from edged.features.pipeline import Pipeline
 from edged.features.recipes import load_recipe
@@ -29,7 +30,6 @@ from edged.fleet.release import Release
 from edged.fleet.rollout import Rollout
 from edged.fleet.settings import FleetSettings
 from edged.fleet.survey import survey
-from edged.journal.entries import iso
 from edged.model.file import Model
 from edged.model.store import ModelStore
 from edged.outputs.mqtt.settings import MqttSettings

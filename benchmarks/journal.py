@@ -19,10 +19,11 @@ from pathlib import Path
 
 import psutil
 
+from edged.base.clock import iso
 from edged.base.messages import Levels, SoundEvent
 from edged.journal import file, salvage
 from edged.journal.days import bounds
-from edged.journal.entries import InputRecord, Span, iso, new_id, unix
+from edged.journal.entries import InputRecord, Span, new_id, unix
 from edged.journal.history import History
 from edged.journal.ledger import history_row
 from edged.journal.recorder import Note

@@ -11,7 +11,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from edged.journal.entries import iso
+from edged.base.clock import iso
 from edged.journal.file import FILE_NAME
 from edged.journal.outbox import MAX_EVENTS
 from edged.journal.settings import HistorySettings

@@ -11,7 +11,7 @@ _CATCH_UP = 0.9
 
 
 def iso(unix_time: float) -> str:
-    moment = datetime.fromtimestamp(unix_time, UTC)
+    moment = datetime.fromtimestamp(round(unix_time, 3), UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 

@@ -12,7 +12,7 @@ import secrets
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -129,11 +129,6 @@ def new_id() -> int:
 
 def unix(time: str) -> float:
     return datetime.fromisoformat(time).timestamp()
-
-
-def iso(seconds: float) -> str:
-    moment = datetime.fromtimestamp(round(seconds, 3), UTC)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def as_payload(message: object) -> msgspec.Raw:

@@ -6,10 +6,10 @@ from typing import Any, TextIO
 
 import msgspec
 
+from edged.base.clock import iso
 from edged.base.messages import Levels, SoundEvent
 from edged.base.text import spreadsheet_safe
 from edged.journal.days import Day
-from edged.journal.entries import iso
 from edged.journal.history import Gap, Record, SceneSpan
 
 OCTAVES_HZ = ("31.5", "63", "125", "250", "500", "1000", "2000", "4000", "8000", "16000")

@@ -1,7 +1,7 @@
 import json
 import time
 
-from edged.journal.entries import iso
+from edged.base.clock import iso
 from tests.rigs.publisher import health
 
 

@@ -4,9 +4,9 @@ import json
 import resource
 from contextlib import closing, contextmanager
 
+from edged.base.clock import iso
 from edged.base.messages import Levels, SceneEvent, SoundEvent, State
 from edged.base.step import STEP_SECONDS
-from edged.journal.entries import iso
 from edged.journal.settings import HistorySettings
 from edged.journal.writer import Journal
 

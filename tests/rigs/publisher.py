@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from edged.base import messages
-from edged.journal import entries
+from edged.base.clock import iso
 from edged.journal.settings import HistorySettings
 from edged.journal.writer import Journal
 from edged.outputs.mqtt import discovery, link, refusals, replay
@@ -19,7 +19,7 @@ START = 1_800_000_000
 
 
 def iso(second):
-    return entries.iso(START + second)
+    return iso(START + second)
 
 
 def state(scene, second=0, **fields):

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from edged.base.clock import iso
 from edged.errors import EdgedError
 from edged.journal.days import local
-from edged.journal.entries import iso
 from tests.rigs.broker import free_port
 from tests.rigs.journal import hear, levels, sound
 from tests.rigs.page import DESKTOP, PHONE, fetch
