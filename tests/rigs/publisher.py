@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from edged.base import messages
-from edged.base.clock import iso
+from edged.base import clock, messages
 from edged.journal.settings import HistorySettings
 from edged.journal.writer import Journal
 from edged.outputs.mqtt import discovery, link, refusals, replay
@@ -19,7 +18,7 @@ START = 1_800_000_000
 
 
 def iso(second):
-    return iso(START + second)
+    return clock.iso(START + second)
 
 
 def state(scene, second=0, **fields):
