@@ -45,7 +45,11 @@ def timeline(python: Path, recording: Path, model: Path) -> list[tuple[float, st
 
 def integer_features(python: Path, recording: Path, out: Path) -> dict[str, str]:
     """The size and a digest of each plugin's per-frame integers."""
-    flags = ["--numerics=fixed", f"--features={','.join(load_recipe().plugins)}", f"--out={out}"]
+    flags = [
+        "--numerics=fixed",
+        f"--features={','.join(load_recipe(numerics='fixed').plugins)}",
+        f"--out={out}",
+    ]
     run(python, "-m", "edged", "features", recording, *flags)
     with np.load(out) as arrays:
         return {
