@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import av
 import msgspec
 
 import edged
+from edged.base import folders
 from edged.features import registry, stored
 from edged.features.pipeline import Window
 from edged.plugin import Plugin
@@ -54,8 +54,7 @@ class Cache:
         weights = [plugin.fingerprint() for plugin in plugins.values()]
         parts = [edged.__version__, av.__version__, records, weights, settings]
         salt = msgspec.msgpack.encode([*parts, *(path.read_bytes() for path in code)])
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return cls(home.absolute() / "edged" / "features", hashlib.sha256(salt).digest())
+        return cls(folders.cache_folder() / "features", hashlib.sha256(salt).digest())
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{hashlib.sha256(self.salt + key.encode()).hexdigest()[:32]}.features"
